@@ -18,7 +18,7 @@ class Batch:
 
 
 def crossed(packed):
-    return pickle.loads(pickle.dumps(packed))
+    return pickle.loads(pickle.dumps(packed, 5))
 
 
 def test_every_kind_of_array_crosses_bit_for_bit():
@@ -44,4 +44,5 @@ def test_changes_come_back_into_the_same_buffers_and_foreign_objects_stay():
 
 def test_an_unchanged_array_is_sent_once():
     mirror, array = Mirror(), np.zeros(10_000)
-    assert len(pickle.dumps(mirror.pack(array))) > array.nbytes > 100 * len(pickle.dumps(mirror.pack(array)))
+    first, second = (len(pickle.dumps(mirror.pack(array), 5)) for _ in range(2))
+    assert first > array.nbytes > 100 * second

@@ -23,6 +23,7 @@ from typing import IO, Any, Literal, Self, TypeVar
 from gpulore.support.errors import GpuloreError
 
 _T = TypeVar("_T")
+_Frame = list[bytes]  # a pickled message, and the buffers that it refers to
 _to_parent: list[IO[bytes]] = []  # holds the pipe, in a worker
 _groups: set[int] = set()  # the leaders of the process groups that this process supervises now
 
@@ -88,7 +89,7 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._its_groups: set[int] = set()
         self._log: IO[bytes] | None = None
-        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[_Frame] = queue.SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
@@ -130,7 +131,7 @@ class Worker:
         while True:
             try:
                 frame = self._replies.get(timeout=limit_s)
-                kind, value = pickle.loads(frame) if frame else ("died", None)
+                kind, value = _opened(frame) if frame else ("died", None)
             except queue.Empty:
                 kind, value = "hung", None
             if kind == "notice":
@@ -152,7 +153,7 @@ class Worker:
         )
         assert process.stdout is not None
         replies = self._replies = queue.SimpleQueue()
-        _relay(os.dup(process.stdout.fileno()), replies.put, lambda: replies.put(b""))
+        _relay(os.dup(process.stdout.fileno()), replies.put, lambda: replies.put([]))
         return process
 
     def _failure(self, process: subprocess.Popen[bytes], kind: str, value: Any, limit_s: float) -> ChildError:
@@ -182,11 +183,18 @@ def ending(status: int | None) -> str:
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(pickle.dumps(message)))  # twice, so that the reading thread imports nothing
+    """Pickle twice, so that the reading thread imports nothing. A ``PickleBuffer`` crosses uncopied."""
+    buffers: list[pickle.PickleBuffer] = []
+    head = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)
+    pickle.dump([head, *buffers], pipe, protocol=5)
     pipe.flush()
 
 
-def _relay(descriptor: int, deliver: Callable[[bytes], object], at_end: Callable[[], object]) -> None:
+def _opened(frame: _Frame) -> Any:
+    return pickle.loads(frame[0], buffers=frame[1:])
+
+
+def _relay(descriptor: int, deliver: Callable[[_Frame], object], at_end: Callable[[], object]) -> None:
     """Read frames in a thread, so that waiting for one can time out and the pipe's end is seen at once."""
 
     def read() -> None:
@@ -210,7 +218,7 @@ def _tell_parent(kind: str, value: object) -> None:
 
 def serve() -> None:
     """A worker's main loop. When the parent's pipe closes, even by a kill, the whole group ends."""
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[_Frame] = queue.SimpleQueue()
     _relay(os.dup(0), requests.put, lambda: _kill_groups(*_groups, os.getpid()))
     _to_parent.append(replies := os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -218,7 +226,7 @@ def serve() -> None:
     while True:
         request = requests.get()
         try:
-            function, args = pickle.loads(request)
+            function, args = _opened(request)
             result = function(*args)
             sys.stdout.flush()
             _send(replies, ("result", result))

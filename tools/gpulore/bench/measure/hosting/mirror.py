@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import reduce
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -36,7 +37,7 @@ class Raw:
     dtype: str
     shape: tuple[int, ...]
     device: str
-    data: bytes
+    data: pickle.PickleBuffer
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,13 @@ def pack_copy(copy: Any) -> Any:
     """A result of ``values.copy_of`` in a form that can cross."""
     if is_tensor(copy):
         flat = copy.detach().resolve_conj().resolve_neg().cpu().contiguous()
-        data = bytes((ctypes.c_char * (flat.numel() * flat.element_size())).from_address(flat.data_ptr()))
+        memory: Any = (ctypes.c_char * flat.nbytes).from_address(flat.data_ptr())
+        memory.owner = flat  # which must outlive the buffer
+        data = pickle.PickleBuffer(memory)
         return Raw("torch", values.type_name(copy), tuple(copy.shape), str(copy.device), data)
     if is_array(copy):
-        return Raw(copy.dtype.type.__module__, str(copy.dtype), copy.shape, "cpu", copy.tobytes())
+        data = pickle.PickleBuffer(copy.ravel().view("uint8"))
+        return Raw(copy.dtype.type.__module__, str(copy.dtype), copy.shape, "cpu", data)
     if isinstance(copy, Opaque) or _is_plain(copy):
         return copy
     if isinstance(copy, list | frozenset):
@@ -69,18 +73,22 @@ def unpack_copy(packed: Any) -> Any:
         return packed
     library = _require(packed.library)
     if packed.library != "torch":
-        return _require("numpy").frombuffer(packed.data, packed.dtype).reshape(packed.shape).copy()
-    tensor = library.empty(packed.shape, dtype=getattr(library, packed.dtype), device="cpu")
-    ctypes.memmove(tensor.data_ptr(), packed.data, len(packed.data))
+        return _require("numpy").frombuffer(packed.data, packed.dtype).reshape(packed.shape)
+    dtype = getattr(library, packed.dtype)
+    flat = (
+        library.frombuffer(packed.data, dtype=dtype) if all(packed.shape) else library.empty(0, dtype=dtype)
+    )
+    tensor = flat.view(packed.shape)
     return tensor.to(packed.device) if library.cuda.is_available() else tensor
 
 
 def checksum(packed: Any) -> int:
     """Equal for equal values that new mirrors have packed, whichever objects they share."""
-    pickler = pickle.Pickler(stream := io.BytesIO(), protocol=5)
+    buffers: list[pickle.PickleBuffer] = []
+    pickler = pickle.Pickler(stream := io.BytesIO(), protocol=5, buffer_callback=buffers.append)
     pickler.fast = True
     pickler.dump(packed)
-    return zlib.crc32(stream.getbuffer())
+    return reduce(lambda so_far, buffer: zlib.crc32(buffer, so_far), buffers, zlib.crc32(stream.getbuffer()))
 
 
 def _require(module: str) -> Any:
