@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 from gpulore.knowledge.library.journal import transaction
-from gpulore.knowledge.library.model import COVERAGE, COVERAGE_PAGE, JOURNAL
+from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE, JOURNAL
 from gpulore.knowledge.publish import folders
 from gpulore.knowledge.yaml.schema import read_schema
 from gpulore.support.errors import GpuloreError

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import pytest
 
+from gpulore.knowledge.library.layout import LOCK, REFERENCE_MATRIX, SOURCES
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.merging.markdown_files import merge_markdown
 from gpulore.knowledge.library.merging.versions import Versions
 from gpulore.knowledge.library.merging.yaml_files import merge_yaml
-from gpulore.knowledge.library.model import LOCK, REFERENCE_MATRIX, SOURCES
 from gpulore.knowledge.yaml.parse import DISAGREEMENT
 from tests.files import git, snapshot, write
 from tests.knowledge.pins.conftest import names, server  # noqa: F401

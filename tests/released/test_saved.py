@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from gpulore import Comparison
+from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.model import LOCK
 from tests.files import snapshot, write
 from tests.knowledge.publish.team import commit
 from tests.released import bundle

@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 
 from gpulore.knowledge.derived import coverage, generated
+from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE, LOCK, OWNERS, REFERENCE_MATRIX, SOURCES
 from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.model import COVERAGE, COVERAGE_PAGE, LOCK, OWNERS, REFERENCE_MATRIX, SOURCES
 from gpulore.knowledge.yaml.schema import read_schema
 from gpulore.support.records import plain
 from tests.files import git, snapshot, write

@@ -1,9 +1,9 @@
 import pytest
 
 from gpulore.knowledge.library.git import merge_base, resolve
+from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load, load_revision
 from gpulore.knowledge.library.lock import dump_lock
-from gpulore.knowledge.library.model import LOCK
 from gpulore.support.errors import GpuloreError
 from tests.files import git, write
 from tests.knowledge.library.samples import FILES, GUIDE, meaning

@@ -7,15 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpulore.knowledge import limits
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.layout import LOCK, REFERENCE_MATRIX, SEARCHSPACE_MATRIX, SOURCES
 from gpulore.knowledge.library.loader import load, load_sound
-from gpulore.knowledge.library.model import (
-    LOCK,
-    REFERENCE_MATRIX,
-    SEARCHSPACE_MATRIX,
-    SOURCES,
-    Config,
-    Locator,
-)
+from gpulore.knowledge.library.model import Locator
 from gpulore.support.errors import GpuloreError
 from tests.files import write
 from tests.knowledge.library.samples import FILES, GUIDE, HASH, METADATA, PLAIN, SKILL, meaning

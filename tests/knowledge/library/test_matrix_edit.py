@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpulore.knowledge.library.matrix import read_matrix
+from gpulore.knowledge.library.axes import LAYERS, STAGES
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.knowledge.library.matrix_edit import place_cells, place_row
-from gpulore.knowledge.library.model import LAYERS, REFERENCE_MATRIX, SEARCHSPACE_MATRIX, STAGES
+from gpulore.knowledge.library.matrix_parse import read_matrix
 from gpulore.support.errors import GpuloreError
 
 ROWS = """\

@@ -2,7 +2,7 @@
 
 import json
 
-from gpulore.knowledge.library.model import SOURCES
+from gpulore.knowledge.library.layout import SOURCES
 
 OLD = '''"""Timing."""
 def bench():

@@ -9,8 +9,9 @@ import sys
 import pytest
 
 from gpulore.knowledge.library.cache import Cache
+from gpulore.knowledge.library.layout import LOCK, SOURCES
 from gpulore.knowledge.library.loader import load_sound
-from gpulore.knowledge.library.model import LOCK, SOURCES, Locator
+from gpulore.knowledge.library.model import Locator
 from gpulore.knowledge.pins.facts import cached_facts
 from tests.files import git, snapshot
 from tests.knowledge.pins.base import GUIDE, METADATA, NEW, OLD, edit, verified

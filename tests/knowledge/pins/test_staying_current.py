@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from gpulore.knowledge.library import writing
+from gpulore.knowledge.library.layout import SOURCES
 from gpulore.knowledge.library.loader import load_sound
-from gpulore.knowledge.library.model import SOURCES, Locator, Source
+from gpulore.knowledge.library.model import Locator, Source
 from gpulore.knowledge.pins.passages.follow import follow
 from gpulore.knowledge.pins.passages.text import SourceText
 from gpulore.knowledge.pins.source_edits import id_at

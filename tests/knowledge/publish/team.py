@@ -4,9 +4,9 @@ import hashlib
 import json
 
 from gpulore.knowledge.derived import footnotes, generated
+from gpulore.knowledge.library.layout import COVERAGE, LOCK
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.lock import dump_lock
-from gpulore.knowledge.library.model import COVERAGE, LOCK
 from gpulore.knowledge.pins.facts import entry_of
 from tests.bench.probe.synthetic import gpu_record
 from tests.files import git, write

@@ -2,8 +2,8 @@
 
 import pytest
 
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX
 from gpulore.knowledge.library.loader import load_sound
-from gpulore.knowledge.library.model import REFERENCE_MATRIX
 from tests.files import snapshot
 from tests.knowledge.publish.team import edit
 

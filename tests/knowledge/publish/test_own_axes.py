@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gpulore.knowledge.library.model import CONFIG, COVERAGE, SEARCHSPACE_MATRIX
+from gpulore.knowledge.library.layout import CONFIG, COVERAGE, SEARCHSPACE_MATRIX
 
 AXES = "format: 1\nlayers: [Front end, db2]\nstages: [reproduce, optimize]\n"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpulore.knowledge.library.model import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from tests.files import snapshot, write
 from tests.knowledge.rules.trees import CLOCKS, METADATA, append, read, replace, rules_of
 

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
-from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.model import (
+from gpulore.knowledge.library.layout import (
     COVERAGE,
     COVERAGE_PAGE,
     LOCK,
@@ -17,6 +16,7 @@ from gpulore.knowledge.library.model import (
     SEARCHSPACE_MATRIX,
     SOURCES,
 )
+from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.pins import cache as pin_cache
 from gpulore.knowledge.pins.address import address_of
 from gpulore.knowledge.rules.registry import RULES

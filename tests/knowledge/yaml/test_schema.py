@@ -6,16 +6,16 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpulore.knowledge.library import model
+from gpulore.knowledge.library import layout
 from gpulore.knowledge.yaml.parse import parse_yaml
 from gpulore.knowledge.yaml.schema import conform, read_schema
 from tests.knowledge.library.samples import FILES, METADATA
 
 PATHS = {
-    "config": model.CONFIG,
-    "owners": model.OWNERS,
-    "sources": model.SOURCES,
-    "lock": model.LOCK,
+    "config": layout.CONFIG,
+    "owners": layout.OWNERS,
+    "sources": layout.SOURCES,
+    "lock": layout.LOCK,
     "metadata": METADATA,
 }
 
@@ -44,7 +44,7 @@ def test_the_schema_and_the_model_name_the_same_cells():
     matrix = read_schema("metadata")["properties"]["references"]["additionalProperties"]["properties"][
         "matrix"
     ]
-    for axis, names in (("layers", [*model.LAYERS]), ("stages", model.STAGES)):
+    for axis, names in (("layers", [*layout.LAYERS]), ("stages", layout.STAGES)):
         assert (
             f"by default {', '.join(names[:-1])} and {names[-1]}."
             in matrix["properties"][axis]["description"]

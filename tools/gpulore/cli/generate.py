@@ -11,8 +11,8 @@ from gpulore.cli.check import require_no_errors
 from gpulore.knowledge.derived import generated
 from gpulore.knowledge.derived.inputs import checked_revision
 from gpulore.knowledge.library.journal import transaction
+from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE
 from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.model import COVERAGE, COVERAGE_PAGE
 from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.publish.create import require_base

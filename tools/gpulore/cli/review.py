@@ -22,7 +22,7 @@ from gpulore.support.spelling import did_you_mean
 from gpulore.support.units import count
 
 if TYPE_CHECKING:
-    from gpulore.knowledge.library.model import Config
+    from gpulore.knowledge.library.config import Config
 
 
 @click.command("review")
@@ -132,7 +132,7 @@ def _config(folder: Path) -> tuple[bool, Config | None]:
     if not (folder / "gpulore.yaml").is_file():
         return (folder / ".git").exists(), None
     from gpulore.knowledge.library.cache import Cache
-    from gpulore.knowledge.library.entries import read_config
+    from gpulore.knowledge.library.from_yaml import read_config
     from gpulore.knowledge.library.reader import Reader
     from gpulore.knowledge.library.tree import Tree
 

@@ -14,15 +14,9 @@ from msgspec import Struct
 
 from gpulore.knowledge.derived import probes
 from gpulore.knowledge.derived.inputs import inputs_digest, installed_files
-from gpulore.knowledge.library.model import (
-    COVERAGE,
-    Claim,
-    ClaimKind,
-    Config,
-    Library,
-    Reference,
-    Skill,
-)
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.layout import COVERAGE
+from gpulore.knowledge.library.model import Claim, ClaimKind, Library, Reference, Skill
 from gpulore.knowledge.markdown.elements import composed
 
 _REVISION = re.compile(r'"source_revision": "([0-9a-f]{40}|[0-9a-f]{64})"')

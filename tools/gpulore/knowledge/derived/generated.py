@@ -8,7 +8,9 @@ from gpulore.knowledge.derived import probes
 from gpulore.knowledge.derived.coverage import CheckEntry, Coverage, ReferenceEntry, coverage
 from gpulore.knowledge.derived.inputs import trimmed
 from gpulore.knowledge.derived.markup import link, table
-from gpulore.knowledge.library.model import COVERAGE, COVERAGE_PAGE, Library, layer_label
+from gpulore.knowledge.library.axes import layer_label
+from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE
+from gpulore.knowledge.library.model import Library
 from gpulore.support.records import dump_json
 from gpulore.support.render import markdown_name, markdown_text
 from gpulore.support.units import count

@@ -10,19 +10,11 @@ from functools import lru_cache
 from typing import Any
 
 from gpulore.knowledge.library import git
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.entry import Entry
+from gpulore.knowledge.library.layout import CONFIG, COVERAGE, COVERAGE_PAGE, EVALS, EVIDENCE, METADATA
 from gpulore.knowledge.library.loader import load_revision
-from gpulore.knowledge.library.model import (
-    CONFIG,
-    COVERAGE,
-    COVERAGE_PAGE,
-    EVALS,
-    EVIDENCE,
-    METADATA,
-    Config,
-    Entry,
-    Library,
-    Skill,
-)
+from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.support.errors import GpuloreError

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from gpulore.knowledge.derived.inputs import inputs_digest
 from gpulore.knowledge.library import git
+from gpulore.knowledge.library.layout import COVERAGE, LOCK
 from gpulore.knowledge.library.loader import load_revision
-from gpulore.knowledge.library.model import COVERAGE, LOCK, Library, LockEntry
+from gpulore.knowledge.library.model import Library, LockEntry
 from gpulore.knowledge.pins.facts import entry_of
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from gpulore.knowledge import limits
-from gpulore.knowledge.library.model import LOCK, METADATA
+from gpulore.knowledge.library.layout import LOCK, METADATA
 from gpulore.support.errors import GpuloreError
 
 # A hook that runs gpulore sets these for its own repository, whichever tree is being checked.

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from gpulore.knowledge.library.model import JOURNAL
+from gpulore.knowledge.library.layout import JOURNAL
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import exclusive, read_bytes
 from gpulore.support.records import check_record, parse_json, typed

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from gpulore.knowledge import limits
-from gpulore.knowledge.library import entries, git, model
+from gpulore.knowledge.library import from_yaml, git, layout
+from gpulore.knowledge.library.axes import axis_name
 from gpulore.knowledge.library.cache import Cache, digest
-from gpulore.knowledge.library.model import Config, Evidence, Library, Matrix, Placement, Section, Skill
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.matrix import Matrix, Placement, Section
+from gpulore.knowledge.library.model import Evidence, Library, Skill
 from gpulore.knowledge.library.reader import Reader
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES, Tree, find_root
 from gpulore.support.errors import GpuloreError
@@ -20,7 +23,7 @@ _MARKDOWN = (".md", ".markdown", ".MD")
 _FORMAT_KEY = re.compile(r"^format *: *[0-9]", re.MULTILINE)
 _TOP_KEY = re.compile(r"^([\w-]+) *:", re.MULTILINE)
 _FORMAT_COMMENT = re.compile(r"<!-- *format: *([0-9]{1,9}) *-->")
-_METADATA_PATH = re.compile(rf"skills/[^/]+/{re.escape(model.METADATA)}")
+_METADATA_PATH = re.compile(rf"skills/[^/]+/{re.escape(layout.METADATA)}")
 
 
 def load(root: Path, cache: Cache | None = None, unsaved: Mapping[str, str] | None = None) -> Library:
@@ -33,30 +36,30 @@ def load(root: Path, cache: Cache | None = None, unsaved: Mapping[str, str] | No
     tree.paths.update(unsaved)
     reader = Reader(tree, cache or Cache(None), unsaved)
     is_base = any(path in tree.paths for path in KNOWLEDGE_FILES)
-    config = entries.read_config(reader)
-    sources, tools = entries.read_sources(reader)
+    config = from_yaml.read_config(reader)
+    sources, tools = from_yaml.read_sources(reader)
     skills = []
     for folder in sorted(tree.skills):
         if not config.excludes(folder):
             skill = _read_skill(reader, config, folder)
             if _has_metadata(reader, skill, is_base=is_base):
                 skill = skill._replace(
-                    metadata=entries.read_metadata(reader, config, skill, sources),
-                    digest=digest(skill.digest, reader.digests[skill.path_of(model.METADATA)]),
+                    metadata=from_yaml.read_metadata(reader, config, skill, sources),
+                    digest=digest(skill.digest, reader.digests[skill.path_of(layout.METADATA)]),
                 )
             skills.append(skill)
-    owners, (lock, lock_format) = entries.read_owners(reader), entries.read_lock(reader)
+    owners, (lock, lock_format) = from_yaml.read_owners(reader), from_yaml.read_lock(reader)
     matrices = [
-        _read_matrix(reader, config, path) for path in (model.REFERENCE_MATRIX, model.SEARCHSPACE_MATRIX)
+        _read_matrix(reader, config, path) for path in (layout.REFERENCE_MATRIX, layout.SEARCHSPACE_MATRIX)
     ]
     evidence = _read_evidence(reader, config) if is_base else ()
     if is_base:
         _report_orphaned_metadata(reader)
-    reader.kept_text(model.COVERAGE, limits.GENERATED_BYTES)
-    reader.kept_text(model.COVERAGE_PAGE, limits.GENERATED_BYTES)
+    reader.kept_text(layout.COVERAGE, limits.GENERATED_BYTES)
+    reader.kept_text(layout.COVERAGE_PAGE, limits.GENERATED_BYTES)
     adopted = is_base or any(skill.metadata for skill in skills)
     for skill in skills if lock_format > 1 or not adopted else ():  # a base of format 1 passes as it is
-        if not config.excludes(evals := skill.path_of(model.EVALS)):
+        if not config.excludes(evals := skill.path_of(layout.EVALS)):
             reader.kept_text(evals)
     linked = _follow_links(reader)
     return Library(
@@ -132,7 +135,7 @@ def _has_metadata(reader: Reader, skill: Skill, *, is_base: bool) -> bool:
 
     It is if it states a format. In a knowledge base it also is if it has gpulore's keys, or no keys at all.
     """
-    text = reader.kept_text(skill.path_of(model.METADATA)) if model.METADATA in skill.files else None
+    text = reader.kept_text(skill.path_of(layout.METADATA)) if layout.METADATA in skill.files else None
     if text is None or _FORMAT_KEY.search(text):
         return text is not None
     keys = set(_TOP_KEY.findall(text)) - {"owner", "references"}  # those two are common elsewhere
@@ -150,7 +153,7 @@ def _read_matrix(reader: Reader, config: Config, path: str) -> Matrix | None:
 
     def parse() -> list[list[tuple[Any, ...]]]:
         """The sections, rows and notes as plain tuples, which the cache can hold."""
-        from gpulore.knowledge.library.matrix import read_matrix
+        from gpulore.knowledge.library.matrix_parse import read_matrix
 
         sections, *placements = read_matrix(path, document.text)
         index = {section: at for at, section in enumerate(sections)}
@@ -159,9 +162,7 @@ def _read_matrix(reader: Reader, config: Config, path: str) -> Matrix | None:
 
     plain, *placements = reader.cache.remember(f"matrix:{path}", reader.digests[path], parse)
     sections = tuple(map(Section._make, plain))
-    layers, stages = (
-        {model.axis_name(name): name for name in axis} for axis in (config.layers, config.stages)
-    )
+    layers, stages = ({axis_name(name): name for name in axis} for axis in (config.layers, config.stages))
     rows, notes = (
         tuple(
             Placement(
@@ -179,7 +180,7 @@ def _read_matrix(reader: Reader, config: Config, path: str) -> Matrix | None:
 
 
 def _read_evidence(reader: Reader, config: Config) -> tuple[Evidence, ...]:
-    folder = f"{model.EVIDENCE}/"
+    folder = f"{layout.EVIDENCE}/"
     paths = sorted(path for path in reader.tree.paths if path.startswith(folder) and path.endswith(".json"))
     return tuple(filter(None, (reader.evidence(path) for path in paths if not config.excludes(path))))
 

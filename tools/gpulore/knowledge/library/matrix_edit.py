@@ -8,15 +8,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from urllib.parse import quote
 
-from gpulore.knowledge.library.matrix import read_matrix, read_sections
-from gpulore.knowledge.library.model import (
-    REFERENCE_MATRIX,
-    SEARCHSPACE_MATRIX,
-    STAGES,
-    Section,
-    axis_name,
-    layer_label,
-)
+from gpulore.knowledge.library.axes import STAGES, axis_name, layer_label
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
+from gpulore.knowledge.library.matrix import Section
+from gpulore.knowledge.library.matrix_parse import read_matrix, read_sections
 from gpulore.knowledge.markdown.blocks import Block, read_blocks, without_front_matter
 from gpulore.knowledge.markdown.edit import (
     after_neighbour,

@@ -5,59 +5,22 @@ An absent value is None or empty. So is a malformed one, which ``Library.problem
 
 from __future__ import annotations
 
-import fnmatch
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
+from typing import Any, Literal, NamedTuple
 
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.entry import Entry, frozen
+from gpulore.knowledge.library.matrix import Matrix
 from gpulore.knowledge.markdown.document import Document
-from gpulore.knowledge.markdown.elements import Link, composed
+from gpulore.knowledge.markdown.elements import Link
 from gpulore.support.silences import Silence
 
-CONFIG = "gpulore.yaml"
-METADATA = "metadata.yaml"
-EVALS = "evals/evals.json"
-OWNERS = "knowledge/owners.yaml"
-SOURCES = "knowledge/sources.yaml"
-LOCK = "knowledge/citations.lock"
-REFERENCE_MATRIX = "knowledge/reference-matrix.md"
-SEARCHSPACE_MATRIX = "knowledge/searchspace-matrix.md"
-EVIDENCE = "knowledge/evidence"
-COVERAGE = "knowledge/coverage.json"
-COVERAGE_PAGE = "docs/skill-coverage.md"
-JOURNAL = ".gpulore-undo.jsonl"
-
-LAYERS = {
-    "accelerator": "accelerator",
-    "host-memory": "host memory",
-    "storage": "storage",
-    "network": "network",
-    "os": "OS",
-}
-"""The layers of a base that names none of its own, each with its label in the search-space matrix."""
-STAGES = ("observe", "profile", "diagnose", "configure", "optimise", "verify")
-
-_T = TypeVar("_T")
 ProblemKind = Literal["unreadable", "syntax", "schema", "limit", "symlink", "merge-marker"]
 ClaimKind = Literal["pinned", "unpinned", "probed", "reported", "advice"]
 LocatorKind = Literal["lines", "heading", "anchor", "symbol", "page"]
-
-
-def layer_label(layer: str) -> str:
-    return LAYERS.get(layer, layer)
-
-
-def slug(name: str) -> str:
-    return "-".join(composed(name).lower().replace("_", " ").split())
-
-
-def axis_name(label: str) -> str:
-    """The form in which layers and stages are compared, so that a matrix may write "Host memory"."""
-    name = slug(label)
-    return {"optimize": "optimise", "operating-system": "os"}.get(name, name)
 
 
 class Problem(NamedTuple):
@@ -70,41 +33,7 @@ class Problem(NamedTuple):
     fix: str
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
-def _entry(cls: type[_T]) -> type[_T]:
-    """Make a frozen dataclass that inherits ``==``, hash and repr, since generating them slows each start."""
-    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
-
-
-@_entry
-class Entry:
-    """A mapping in a YAML file, with its line and the lines of its keys."""
-
-    path: str = ""
-    line: int = 1
-    lines: Mapping[str, int] = field(default_factory=dict, compare=False, repr=False)
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and other._compared() == self._compared()
-
-    def __hash__(self) -> int:
-        return hash(self._compared())
-
-    def __repr__(self) -> str:
-        shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
-        return f"{type(self).__name__}({', '.join(shown)})"
-
-    def _compared(self) -> tuple[object, ...]:
-        return tuple(getattr(self, each.name) for each in fields(self) if each.compare)
-
-    def line_of(self, key: str) -> int:
-        """The line of a key, dotted if nested (``matrix.section``), or of the nearest key above it."""
-        while key and key not in self.lines:
-            key = key.rpartition(".")[0]
-        return self.lines.get(key, self.line)
-
-
-@_entry
+@frozen
 class Owner(Entry):
     """A role or team in owners.yaml."""
 
@@ -115,7 +44,7 @@ class Owner(Entry):
     """Who may decide on its behalf."""
 
 
-@_entry
+@frozen
 class Source(Entry):
     """One file at a fixed version, in sources.yaml."""
 
@@ -162,7 +91,7 @@ class Use(NamedTuple):
     text: str
 
 
-@_entry
+@frozen
 class Claim(Entry):
     """A claim in metadata.yaml: the source, check or label that supports a marked sentence."""
 
@@ -215,7 +144,7 @@ class LockEntry(NamedTuple):
     line: int = 1
 
 
-@_entry
+@frozen
 class Decision(Entry):
     """An owner's recorded decision."""
 
@@ -228,7 +157,7 @@ class Decision(Entry):
     content_sha256: str | None = None
 
 
-@_entry
+@frozen
 class Reference(Entry):
     """A reference as metadata.yaml declares it: ``path`` and ``line`` are in that file."""
 
@@ -256,7 +185,7 @@ class Reference(Entry):
         return headings[0].text if headings else self.id
 
 
-@_entry
+@frozen
 class Acceptance(Entry):
     """Whether a contribution's scope is accepted."""
 
@@ -270,7 +199,7 @@ class Authorship(NamedTuple):
     ai_assisted: bool | None = None
 
 
-@_entry
+@frozen
 class Metadata(Entry):
     """A skill's metadata.yaml."""
 
@@ -318,78 +247,11 @@ class Skill(NamedTuple):
         return tuple(document for document in self.documents if document.path.startswith(folders))
 
 
-class Section(NamedTuple):
-    """A ``##`` heading of a matrix. The text above the first one is a section with an empty title."""
-
-    title: str
-    line: int
-    last_line: int
-    scope: str | None
-    """The word after ``Scope:``, in lower case."""
-
-
-def is_task_title(title: str) -> bool:
-    """Whether a section's title says that it is task-specific, whatever its ``Scope:`` line says."""
-    return title.lower().startswith(("task-specific", "task specific"))
-
-
-class Placement(NamedTuple):
-    """A matrix's link to a file: in a row or cell, or in a note (any other text)."""
-
-    line: int
-    target: str
-    """The linked path, to compare with ``Reference.file``; it may name nothing."""
-    section: Section
-    layer: str | None = None
-    """The row in the search-space matrix, as metadata spells it. ``stage`` is the column."""
-    stage: str | None = None
-
-
-class Matrix(NamedTuple):
-    document: Document
-    sections: tuple[Section, ...]
-    rows: tuple[Placement, ...]
-    notes: tuple[Placement, ...]
-
-
 class Evidence(NamedTuple):
     """A JSON file in knowledge/evidence. It is validated as a probe record only when it is judged."""
 
     path: str
     record: Any
-
-
-@_entry
-class Config(Entry):
-    """gpulore.yaml, or the defaults."""
-
-    select: tuple[str, ...] = ()
-    """Rules or families to run; empty means all."""
-    ignore: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    """Patterns of paths that are not read as skills or documents."""
-    strict: bool = False
-    """Whether warnings fail the check."""
-    front_matter_keys: tuple[str, ...] = ()
-    """More keys that a SKILL.md may have."""
-    layers: tuple[str, ...] = tuple(LAYERS)
-    """The rows of the search-space matrix. ``stages`` are its columns."""
-    stages: tuple[str, ...] = STAGES
-
-    def excludes(self, path: str) -> bool:
-        """Whether a pattern matches ``path`` or a folder above it. Without ``/``, it matches at any depth."""
-        return bool(self.exclude) and self._excluded.match(path) is not None
-
-    @cached_property
-    def _excluded(self) -> re.Pattern[str]:
-        patterns = []
-        for written in self.exclude:
-            pattern = written.replace("\\", "/").removesuffix("/**").rstrip("/")
-            bare = pattern.removeprefix("./").lstrip("/").removeprefix("**/")
-            starts = ("", "*/") if "/" not in pattern or pattern.startswith("**/") else ("",)
-            forms = {bare, bare.replace("/**/", "/")}
-            patterns += [start + form + end for start in starts for form in forms for end in ("", "/*")]
-        return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gpulore.knowledge import limits
-from gpulore.knowledge.library import model
+from gpulore.knowledge.library import layout
 from gpulore.knowledge.library.git import run_git
 from gpulore.knowledge.library.model import Problem
 from gpulore.knowledge.markdown.elements import composed
@@ -19,7 +19,13 @@ from gpulore.support.files import read_text
 from gpulore.support.records import parse_json
 
 SKILL_FILES = ("SKILL.md", "skill.md", "Skill.md", "SKILL.MD")
-KNOWLEDGE_FILES = (model.OWNERS, model.SOURCES, model.LOCK, model.REFERENCE_MATRIX, model.SEARCHSPACE_MATRIX)
+KNOWLEDGE_FILES = (
+    layout.OWNERS,
+    layout.SOURCES,
+    layout.LOCK,
+    layout.REFERENCE_MATRIX,
+    layout.SEARCHSPACE_MATRIX,
+)
 
 _SKIPPED = frozenset(
     (".git", ".hg", ".svn", ".jj", "node_modules", "site-packages", "__pycache__", ".DS_Store", "Thumbs.db")
@@ -37,7 +43,7 @@ def find_root(path: Path) -> Path:
     start = path.resolve() if path.is_dir() else path.parent.resolve()
     skill = None
     for folder in (start, *start.parents):
-        is_base = any(os.path.lexists(folder / name) for name in (model.CONFIG, *KNOWLEDGE_FILES))
+        is_base = any(os.path.lexists(folder / name) for name in (layout.CONFIG, *KNOWLEDGE_FILES))
         if is_base or os.path.lexists(folder / ".git"):
             if folder == start or Tree(folder).leads_to(start.relative_to(folder).as_posix()):
                 return folder
@@ -62,13 +68,13 @@ class Tree:
 
     def walk(self) -> Tree:
         self._walk("", None, linked=False)
-        if os.path.lexists(self.prefix + model.JOURNAL):
+        if os.path.lexists(self.prefix + layout.JOURNAL):
             from gpulore.knowledge.library.journal import is_open  # slow to import, and rarely needed
 
             if not is_open(self.root):
                 cause = "another gpulore command is writing here, or was cut short"
                 fix = "Run `gpulore check --fix`, which undoes what an unfinished command wrote."
-                self.problems.append(Problem(model.JOURNAL, 1, "unreadable", cause, fix))
+                self.problems.append(Problem(layout.JOURNAL, 1, "unreadable", cause, fix))
         return self
 
     def leads_to(self, folder: str) -> bool:
@@ -153,7 +159,7 @@ class Tree:
             self.skills[skill], self.files[skill] = name, []
         for name, entry in entries.items():
             path = prefix + name
-            if name in _SKIPPED or path in self._ignored or name == model.JOURNAL:
+            if name in _SKIPPED or path in self._ignored or name == layout.JOURNAL:
                 continue
             if (name[0] in ".#" or name[-1] == "~") and _LEFT_OVER.fullmatch(name):
                 continue
@@ -203,5 +209,5 @@ class Tree:
     def _report(self, skill: str | None, problem: Problem) -> None:
         """Record the problem if it is among skills or knowledge files. Other files are not checked."""
         parts = [self.root.name, *problem.path.split("/")]
-        if skill is not None or "skills" in parts[-2:] or parts[1] in ("knowledge", model.CONFIG):
+        if skill is not None or "skills" in parts[-2:] or parts[1] in ("knowledge", layout.CONFIG):
             self.problems.append(problem)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection, Iterable
 from urllib.parse import unquote
 
-from gpulore.knowledge.library.model import SOURCES, Library, Source
+from gpulore.knowledge.library.layout import SOURCES
+from gpulore.knowledge.library.model import Library, Source
 from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import Address, File, Options, address_of, file_name
 from gpulore.knowledge.pins.archives import Members

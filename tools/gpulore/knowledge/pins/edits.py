@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.lock import dump_lock
-from gpulore.knowledge.library.model import LOCK, Library, LockEntry
+from gpulore.knowledge.library.model import Library, LockEntry
 from gpulore.knowledge.yaml.edit import set_key
 from gpulore.support.errors import GpuloreError
 

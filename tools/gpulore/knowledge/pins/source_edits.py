@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gpulore.knowledge.library.model import SOURCES, Claim, Library, Source
+from gpulore.knowledge.library.layout import SOURCES
+from gpulore.knowledge.library.model import Claim, Library, Source
 from gpulore.knowledge.pins.edits import with_keys, with_texts
 from gpulore.knowledge.yaml.edit import remove_key, rename_key, set_key
 from gpulore.support.errors import GpuloreError

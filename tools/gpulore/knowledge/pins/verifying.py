@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gpulore.knowledge.library.model import LOCK, Claim, Library, LockEntry, Source
+from gpulore.knowledge.library.layout import LOCK
+from gpulore.knowledge.library.model import Claim, Library, LockEntry, Source
 from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import File, Options, address_of, file_name
 from gpulore.knowledge.pins.download import download_sources

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from gpulore.knowledge.derived import generated
 from gpulore.knowledge.library.journal import transaction
+from gpulore.knowledge.library.layout import CONFIG, METADATA
 from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.model import CONFIG, METADATA, Library, Skill
+from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.publish.create import own_root, refresh_records
 from gpulore.knowledge.publish.guides import guidance, is_shadowed, undeclared

@@ -11,7 +11,8 @@ from gpulore.knowledge.derived.coverage import claims_of
 from gpulore.knowledge.derived.footnotes import distinct_names, footnote, is_unverified, label
 from gpulore.knowledge.derived.inputs import PROVENANCE, copied_files
 from gpulore.knowledge.derived.markup import link, relative_url, table
-from gpulore.knowledge.library.model import METADATA, Library, Reference, Skill, Source
+from gpulore.knowledge.library.layout import METADATA
+from gpulore.knowledge.library.model import Library, Reference, Skill, Source
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.edit import set_footnotes
 from gpulore.knowledge.markdown.elements import Link, composed

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from gpulore.knowledge.library.cache import Cache
 from gpulore.knowledge.library.journal import transaction
+from gpulore.knowledge.library.layout import OWNERS
 from gpulore.knowledge.library.loader import load, load_sound
-from gpulore.knowledge.library.model import OWNERS, Library, Reference
+from gpulore.knowledge.library.model import Library, Reference
 from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.publish.scaffold import Request, base_files, new_files

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gpulore.knowledge.library.journal import Transaction, transaction
-from gpulore.knowledge.library.model import JOURNAL
+from gpulore.knowledge.library.layout import JOURNAL
 
 _LITTER = frozenset({".DS_Store", "Thumbs.db", "__pycache__", JOURNAL})
 

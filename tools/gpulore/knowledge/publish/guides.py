@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from gpulore.knowledge.library.model import COVERAGE_PAGE, Skill
+from gpulore.knowledge.library.layout import COVERAGE_PAGE
+from gpulore.knowledge.library.model import Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import composed
 

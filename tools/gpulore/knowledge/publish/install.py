@@ -16,8 +16,9 @@ from msgspec import Struct
 from gpulore.knowledge.derived import generated
 from gpulore.knowledge.derived.inputs import installed_files, recorded_files
 from gpulore.knowledge.library.journal import Transaction, transaction
+from gpulore.knowledge.library.layout import CONFIG, JOURNAL
 from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.model import CONFIG, JOURNAL, Library, Skill
+from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.publish import folders
 from gpulore.knowledge.publish.bundle import Bundled, bundle
 from gpulore.support.errors import GpuloreError

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpulore.knowledge.library.journal import transaction
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.matrix_edit import place_cells, place_note, place_row
-from gpulore.knowledge.library.model import REFERENCE_MATRIX, SEARCHSPACE_MATRIX, Library, Reference
+from gpulore.knowledge.library.model import Library, Reference
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.publish.create import refresh_records
 from gpulore.knowledge.publish.decide import find_owned_skill, find_reference

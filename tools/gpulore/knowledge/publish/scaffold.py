@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gpulore.knowledge.library import model
-from gpulore.knowledge.library.entries import axis_hint
+from gpulore.knowledge.library import layout
+from gpulore.knowledge.library.axes import axis_hint
 from gpulore.knowledge.library.lock import dump_lock
+from gpulore.knowledge.library.matrix import is_task_title
 from gpulore.knowledge.library.matrix_edit import place_cells, place_row
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
@@ -79,15 +80,15 @@ def base_files(library: Library, owner: str = "maintainers") -> dict[str, str]:
     """The text of each of a knowledge base's files that does not exist yet, by path."""
     owners = {owner: {"description": "Those who answer for the guidance in this repository."}}
     texts = {
-        model.OWNERS: set_key(dump({"format": 1}), ("owners",), owners),
-        model.SOURCES: _SOURCES,
-        model.REFERENCE_MATRIX: _REFERENCE_MATRIX,
-        model.SEARCHSPACE_MATRIX: _SEARCHSPACE_MATRIX,
+        layout.OWNERS: set_key(dump({"format": 1}), ("owners",), owners),
+        layout.SOURCES: _SOURCES,
+        layout.REFERENCE_MATRIX: _REFERENCE_MATRIX,
+        layout.SEARCHSPACE_MATRIX: _SEARCHSPACE_MATRIX,
     }
     if not library.claims:  # a base that has claims and no lock gets one by migration
-        texts[model.LOCK] = dump_lock([])
+        texts[layout.LOCK] = dump_lock([])
     if library.skills and not library.adopted:  # so that adopting turns no passing check into a failing one
-        texts[model.CONFIG] = _ADOPTING
+        texts[layout.CONFIG] = _ADOPTING
     return {path: text for path, text in texts.items() if not os.path.lexists(library.root / path)}
 
 
@@ -100,10 +101,10 @@ def new_files(library: Library, request: Request, earlier: Mapping[str, str] | N
     texts = {**library.texts, **base_files(library), **(earlier or {})}
     skill = find_skill(library, request.skill) or _start_skill(library, request, texts)
     if skill.metadata is None:
-        if model.METADATA in skill.files:
-            path = skill.path_of(model.METADATA)
+        if layout.METADATA in skill.files:
+            path = skill.path_of(layout.METADATA)
             raise GpuloreError("this file belongs to another tool", path=path, hint="Rename it first.")
-        texts[skill.path_of(model.METADATA)] = _metadata(library, request)
+        texts[skill.path_of(layout.METADATA)] = _metadata(library, request)
     documents = undeclared(skill)
     if request.reference:
         named = _find_reference(library, skill, request, texts)
@@ -135,10 +136,10 @@ def _require_used(request: Request, skill: Skill, *, is_new: bool, declares: boo
 
 
 def _require_own_records(library: Library) -> None:
-    page = library.texts.get(model.COVERAGE_PAGE)
-    if page is not None and model.COVERAGE not in library.texts and "gpulore generate" not in page:
+    page = library.texts.get(layout.COVERAGE_PAGE)
+    if page is not None and layout.COVERAGE not in library.texts and "gpulore generate" not in page:
         raise GpuloreError(
-            "gpulore generates a page of this name", path=model.COVERAGE_PAGE, hint="Move yours first."
+            "gpulore generates a page of this name", path=layout.COVERAGE_PAGE, hint="Move yours first."
         )
 
 
@@ -157,7 +158,7 @@ def _start_skill(library: Library, request: Request, texts: dict[str, str]) -> S
     homes = Counter(posixpath.dirname(skill.folder) for skill in library.skills if skill.folder)
     folder = posixpath.join(homes.most_common(1)[0][0] if homes else "skills", name)
     path, title = f"{folder}/SKILL.md", _words(name)
-    for taken in (path, f"{folder}/{model.METADATA}"):
+    for taken in (path, f"{folder}/{layout.METADATA}"):
         _require_absent(library, taken)
     description = request.description or f"{title}. Say here what the skill does, and when to use it."
     if len(description) > 1024:
@@ -167,12 +168,12 @@ def _start_skill(library: Library, request: Request, texts: dict[str, str]) -> S
 
 
 def _metadata(library: Library, request: Request) -> str:
-    owners = list(library.owners) if model.OWNERS in library.texts else ["maintainers"]
+    owners = list(library.owners) if layout.OWNERS in library.texts else ["maintainers"]
     owner = request.owner or (owners[0] if len(owners) == 1 else None)
     if owner not in owners:
         raise GpuloreError(
             f"{owner} is not a listed owner" if owner else "the skill needs an owner",
-            path=model.OWNERS,
+            path=layout.OWNERS,
             hint=f"List one there, and name it with --owner. Listed: {', '.join(owners) or 'none'}.",
         )
     return dump(
@@ -217,7 +218,7 @@ def _declare(
     entry |= {"scope": scope, "matrix": {"section": section, "layers": layers, "stages": stages}}
     use_when = [request.use_when] if request.use_when else []
     entry |= {"applicability": {"use_when": request.use_when}} if use_when else {}
-    metadata = skill.path_of(model.METADATA)
+    metadata = skill.path_of(layout.METADATA)
     texts[metadata] = set_key(texts[metadata], ("references", name), entry, metadata)
 
     page = texts.get(skill.path) or (skill.document.text if skill.document else "")
@@ -225,7 +226,7 @@ def _declare(
     if pointer not in page:
         texts[skill.path] = with_pointer(page, pointer)
 
-    rows, cells = model.REFERENCE_MATRIX, model.SEARCHSPACE_MATRIX
+    rows, cells = layout.REFERENCE_MATRIX, layout.SEARCHSPACE_MATRIX
     texts[rows] = place_row(texts[rows], document.path, title, section, scope, use_when)
     texts[cells] = place_cells(
         texts[cells], document.path, title, section, scope, layers, stages, library.config.stages
@@ -238,7 +239,7 @@ def section_and_scope(
     """A section's title as the matrix spells it, and its scope. A new one has the ``asked`` or ``usual``."""
     sections = library.reference_matrix.sections if library.reference_matrix else ()
     known = next((each for each in sections if same_title(each.title, section)), None)
-    scope = "task" if model.is_task_title(section) else known.scope if known else None
+    scope = "task" if is_task_title(section) else known.scope if known else None
     if scope and asked not in (None, scope):
         raise GpuloreError(
             f'the section "{section}" is for {scope} guidance', hint="Choose another with --section."

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from gpulore.knowledge.library.model import OWNERS, Decision, Library
+from gpulore.knowledge.library.layout import OWNERS
+from gpulore.knowledge.library.model import Decision, Library
 from gpulore.knowledge.rules.rule import Fault, at
 
 _FIELDS = ("owner", "date", "link", "scope", "conditions")

@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from gpulore.knowledge.library.model import EVALS, Library, Skill
+from gpulore.knowledge.library.layout import EVALS
+from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.knowledge.rules.rule import Fault
 from gpulore.support.errors import GpuloreError

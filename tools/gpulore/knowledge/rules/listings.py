@@ -9,14 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gpulore.knowledge.library.model import (
-    REFERENCE_MATRIX,
-    SEARCHSPACE_MATRIX,
-    Library,
-    Matrix,
-    Placement,
-    Reference,
-)
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
+from gpulore.knowledge.library.matrix import Matrix, Placement
+from gpulore.knowledge.library.model import Library, Reference
 
 
 class Listing(NamedTuple):

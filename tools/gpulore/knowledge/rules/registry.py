@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 
-from gpulore.knowledge.library.model import CONFIG, Config
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.layout import CONFIG
 from gpulore.knowledge.rules.rule import Rule, suggestion
 from gpulore.support.errors import GpuloreError
 from gpulore.support.review_claims import BASES, FAMILY

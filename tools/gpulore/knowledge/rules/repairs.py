@@ -9,10 +9,11 @@ from gpulore.knowledge.derived.decided import with_hashed_decisions
 from gpulore.knowledge.derived.migration import upgraded
 from gpulore.knowledge.library.cache import Cache
 from gpulore.knowledge.library.journal import transaction
+from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.lock import dump_lock
 from gpulore.knowledge.library.merging.conflicts import merged_files
-from gpulore.knowledge.library.model import LOCK, Library
+from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.rules.engine import errors_that_block, run_rules
 from gpulore.knowledge.rules.facts import gather

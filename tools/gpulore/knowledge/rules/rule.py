@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from gpulore.knowledge.library.model import Entry, Library, Skill
+from gpulore.knowledge.library.entry import Entry
+from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.rules.facts import Facts
 from gpulore.support.findings import Finding, Severity
 from gpulore.support.spelling import did_you_mean

@@ -31,7 +31,7 @@ _EXPECTED = {
     "string": "text",
     "boolean": "true or false",
 }
-_CHECKED_BY_ENTRIES = ("anyOf", "oneOf", "minProperties", "maxProperties")  # see library/entries.py
+_CHECKED_LATER = ("anyOf", "oneOf", "minProperties", "maxProperties")  # see library/from_yaml.py
 
 
 class SchemaError(GpuloreError):
@@ -91,7 +91,7 @@ def _enforced(schema: Any, definitions: Any) -> Any:
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]]
     left = schema.get("x-left-to-rules", ())
-    skipped = (*_CHECKED_BY_ENTRIES, *left)
+    skipped = (*_CHECKED_LATER, *left)
     kept = {key: _enforced(value, definitions) for key, value in schema.items() if key not in skipped}
     if "required" in kept:
         kept["required"] = [key for key in kept["required"] if key not in left]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gpulore.knowledge.library import model
+from gpulore.knowledge.library import layout, model
 from gpulore.knowledge.library.git import run_git
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.lock import FORMAT, dump_lock
@@ -19,7 +19,7 @@ from gpulore.knowledge.yaml.parse import DISAGREEMENT, find_merge_marker, parse_
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_text
 
-_YAML = (model.CONFIG, model.OWNERS, model.SOURCES, model.LOCK)
+_YAML = (layout.CONFIG, layout.OWNERS, layout.SOURCES, layout.LOCK)
 
 
 def merged_files(library: model.Library) -> dict[str, str]:
@@ -27,8 +27,8 @@ def merged_files(library: model.Library) -> dict[str, str]:
 
     The records are only taken from our side, for `generate` to write again once the rest is settled.
     """
-    yaml_files = {*_YAML, *(skill.path_of(model.METADATA) for skill in library.skills)}
-    records = (model.COVERAGE, model.COVERAGE_PAGE)
+    yaml_files = {*_YAML, *(skill.path_of(layout.METADATA) for skill in library.skills)}
+    records = (layout.COVERAGE, layout.COVERAGE_PAGE)
     conflicted = dict(_conflicts(library, {*yaml_files, *records, *_markdown_files(library)}))
     texts = {path: conflicted.pop(path).ours for path in records if path in conflicted}
     for path in yaml_files & conflicted.keys():
@@ -37,17 +37,17 @@ def merged_files(library: model.Library) -> dict[str, str]:
     if not conflicted:
         return texts
     merged = load(library.root, unsaved=texts)
-    is_sound = all(problem.path != model.LOCK for problem in merged.problems)
-    if model.LOCK in texts and is_sound and merged.lock_format == FORMAT:
-        texts[model.LOCK] = dump_lock(merged.lock.values())  # to sort it
+    is_sound = all(problem.path != layout.LOCK for problem in merged.problems)
+    if layout.LOCK in texts and is_sound and merged.lock_format == FORMAT:
+        texts[layout.LOCK] = dump_lock(merged.lock.values())  # to sort it
     for path in conflicted.keys() - yaml_files:
         texts[path] = merge_markdown(path, conflicted[path], merged.claims)
     return texts
 
 
 def _markdown_files(library: model.Library) -> Iterator[str]:
-    yield from (model.REFERENCE_MATRIX, model.SEARCHSPACE_MATRIX)
-    for skill in (skill for skill in library.skills if model.METADATA in skill.files):
+    yield from (layout.REFERENCE_MATRIX, layout.SEARCHSPACE_MATRIX)
+    for skill in (skill for skill in library.skills if layout.METADATA in skill.files):
         yield from (skill.path_of(file) for file in skill.files if file.lower().endswith(".md"))
 
 

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from gpulore.knowledge.library.git import run_git
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.knowledge.library.merging.versions import Entries, Versions, merge_lists
-from gpulore.knowledge.library.model import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.knowledge.markdown.edit import format_row
 from gpulore.support.errors import GpuloreError
 

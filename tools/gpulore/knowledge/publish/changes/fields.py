@@ -11,7 +11,9 @@ from enum import StrEnum
 from msgspec import Struct
 
 from gpulore.knowledge.derived import probes
-from gpulore.knowledge.library.model import CONFIG, SOURCES, Decision, Entry, Library
+from gpulore.knowledge.library.entry import Entry
+from gpulore.knowledge.library.layout import CONFIG, SOURCES
+from gpulore.knowledge.library.model import Decision, Library
 from gpulore.knowledge.pins.cache import sha256
 from gpulore.knowledge.pins.facts import is_confirmed
 

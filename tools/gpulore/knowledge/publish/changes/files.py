@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gpulore.knowledge.library.git import run_git
-from gpulore.knowledge.library.model import CONFIG, Library
+from gpulore.knowledge.library.layout import CONFIG
+from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_bytes

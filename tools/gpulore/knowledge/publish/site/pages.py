@@ -13,7 +13,8 @@ from markupsafe import Markup
 from gpulore.knowledge.derived import probes
 from gpulore.knowledge.derived.coverage import Coverage
 from gpulore.knowledge.derived.footnotes import distinct_names
-from gpulore.knowledge.library.model import COVERAGE_PAGE, SEARCHSPACE_MATRIX, SOURCES, Library, Skill
+from gpulore.knowledge.library.layout import COVERAGE_PAGE, SEARCHSPACE_MATRIX, SOURCES
+from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Heading
 from gpulore.knowledge.markdown.parse import read_document, resolve_link

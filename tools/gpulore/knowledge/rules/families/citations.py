@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpulore.knowledge.library.model import EVIDENCE, LOCK, METADATA, SOURCES, Claim, Library, Skill
+from gpulore.knowledge.library.layout import EVIDENCE, LOCK, METADATA, SOURCES
+from gpulore.knowledge.library.model import Claim, Library, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.rules.rule import Fault, at, library_rule, suggestion
 from gpulore.knowledge.rules.wording import is_numbered_note

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gpulore.knowledge.library.model import EVALS, Library
+from gpulore.knowledge.library.layout import EVALS
+from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.rule import Fault, library_rule
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gpulore.knowledge.derived import probes
-from gpulore.knowledge.library.model import EVIDENCE, Library
+from gpulore.knowledge.library.layout import EVIDENCE
+from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.rule import Fault, at, library_rule, suggestion
 
 

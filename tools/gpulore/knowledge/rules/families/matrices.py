@@ -5,14 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpulore.knowledge.library.model import (
-    REFERENCE_MATRIX,
-    SEARCHSPACE_MATRIX,
-    Library,
-    Matrix,
-    Placement,
-    is_task_title,
-)
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
+from gpulore.knowledge.library.matrix import Matrix, Placement, is_task_title
+from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.listings import Listing, listings, notes, readable_matrices, same_title
 from gpulore.knowledge.rules.rule import Fault, at, library_rule
 from gpulore.support.findings import Finding

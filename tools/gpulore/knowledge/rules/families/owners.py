@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gpulore.knowledge.library.model import OWNERS, Entry, Library, Metadata
+from gpulore.knowledge.library.entry import Entry
+from gpulore.knowledge.library.layout import OWNERS
+from gpulore.knowledge.library.model import Library, Metadata
 from gpulore.knowledge.rules.decisions import decision_faults, is_placeholder
 from gpulore.knowledge.rules.rule import Fault, at, library_rule, suggestion
 from gpulore.support.commands import command_line

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gpulore.knowledge.derived.migration import is_as_saved, with_past
-from gpulore.knowledge.library.model import LOCK, SOURCES, Claim, Library, LockEntry
+from gpulore.knowledge.library.layout import LOCK, SOURCES
+from gpulore.knowledge.library.model import Claim, Library, LockEntry
 from gpulore.knowledge.pins.facts import basis_change, claim_sha256, needs_entry
 from gpulore.knowledge.pins.floating import floating_parts, other_release
 from gpulore.knowledge.rules.facts import Facts

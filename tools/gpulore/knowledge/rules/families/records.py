@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from gpulore.knowledge.derived.inputs import inputs_digest, installed_files, recorded_files, trimmed
-from gpulore.knowledge.library.model import COVERAGE, COVERAGE_PAGE, Library
+from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE
+from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.rule import Fault, library_rule
 from gpulore.support.findings import Finding
 

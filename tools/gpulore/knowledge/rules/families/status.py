@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gpulore.knowledge.library.model import EVIDENCE, Library, Reference, Skill
+from gpulore.knowledge.library.layout import EVIDENCE
+from gpulore.knowledge.library.model import Library, Reference, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Sentence
 from gpulore.knowledge.rules.decisions import decision_faults

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gpulore.knowledge.library.model import EVIDENCE, Claim, Library
+from gpulore.knowledge.library.layout import EVIDENCE
+from gpulore.knowledge.library.model import Claim, Library
 from gpulore.knowledge.pins.facts import is_confirmed
 from gpulore.knowledge.rules.facts import Facts
 from gpulore.knowledge.rules.rule import Fault, facts_rule

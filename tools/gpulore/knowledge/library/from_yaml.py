@@ -8,36 +8,38 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gpulore.knowledge import limits
-from gpulore.knowledge.library import model
+from gpulore.knowledge.library import layout, model
+from gpulore.knowledge.library.axes import axis_hint, axis_name, slug
+from gpulore.knowledge.library.config import Config
+from gpulore.knowledge.library.entry import Entry
 from gpulore.knowledge.library.reader import Fields, Reader
 from gpulore.knowledge.markdown.elements import composed
-from gpulore.support.spelling import nearest
 
 _PINNED_KEYS = ("source", "at", "source_sha256", "passage_sha256", "claim_sha256")
 _RESTORE_LOCK = "Restore the lock from git: only gpulore writes it."
 
 
-def read_config(reader: Reader) -> model.Config:
-    if not (file := reader.yaml(model.CONFIG, "config")):
-        return model.Config(path=model.CONFIG)
+def read_config(reader: Reader) -> Config:
+    if not (file := reader.yaml(layout.CONFIG, "config")):
+        return Config(path=layout.CONFIG)
     lists: dict[str, Any] = {
         key: tuple(file.data.get(key, ())) for key in ("select", "ignore", "exclude", "front_matter_keys")
     }
     for axis in ("layers", "stages"):
-        if names := {model.axis_name(name): composed(name) for name in file.data.get(axis, ())}:
+        if names := {axis_name(name): composed(name) for name in file.data.get(axis, ())}:
             lists[axis] = tuple(names.values())
-    return model.Config(**file.place, **lists, strict=file.data.get("strict", False))
+    return Config(**file.place, **lists, strict=file.data.get("strict", False))
 
 
 def read_owners(reader: Reader) -> dict[str, model.Owner]:
-    file = reader.yaml(model.OWNERS, "owners")
+    file = reader.yaml(layout.OWNERS, "owners")
     owners = file.entries("owners") if file else ()
     return {name: model.Owner(**fields.place, id=name, **fields.data) for name, fields in owners}
 
 
 def read_sources(reader: Reader) -> tuple[dict[str, model.Source], tuple[str, ...]]:
     """Return the sources, and the names of the tools."""
-    if not (file := reader.yaml(model.SOURCES, "sources")):
+    if not (file := reader.yaml(layout.SOURCES, "sources")):
         return {}, ()
     sources = {}
     for name, fields in file.entries("sources"):
@@ -56,7 +58,7 @@ def read_sources(reader: Reader) -> tuple[dict[str, model.Source], tuple[str, ..
 
 def read_lock(reader: Reader) -> tuple[dict[str, model.LockEntry], int]:
     """Return the lock's entries, and its format."""
-    if not (file := reader.yaml(model.LOCK, "lock", limits.GENERATED_BYTES)):
+    if not (file := reader.yaml(layout.LOCK, "lock", limits.GENERATED_BYTES)):
         return {}, 1
     lock, version = {}, file.data.get("format", 1)
     for claim, fields in file.entries("claims"):
@@ -76,9 +78,9 @@ def read_lock(reader: Reader) -> tuple[dict[str, model.LockEntry], int]:
 
 
 def read_metadata(
-    reader: Reader, config: model.Config, skill: model.Skill, sources: Mapping[str, model.Source]
+    reader: Reader, config: Config, skill: model.Skill, sources: Mapping[str, model.Source]
 ) -> model.Metadata | None:
-    if not (file := reader.yaml(skill.path_of(model.METADATA), "metadata")):
+    if not (file := reader.yaml(skill.path_of(layout.METADATA), "metadata")):
         return None
     uses: dict[str, list[model.Use]] = defaultdict(list)
     for document in sorted(skill.documents, key=lambda document: document.path):
@@ -110,23 +112,18 @@ def _decision(parent: Fields) -> model.Decision | None:
 
 def _on_axis(reader: Reader, reference: Fields, axis: str, known: Sequence[str]) -> tuple[str, ...]:
     """A reference's layers or stages. Those that the base does not have are reported, and left out."""
-    spellings = {model.slug(name): name for name in known}
+    spellings = {slug(name): name for name in known}
     typed = reference.data.get("matrix", {}).get(axis, ())
-    names = dict.fromkeys(spellings.get(model.slug(name), name) for name in typed)
-    for name in (name for name in names if name not in known and model.CONFIG not in reader.unreadable):
-        line = model.Entry(**reference.place).line_of(f"matrix.{axis}")
+    names = dict.fromkeys(spellings.get(slug(name), name) for name in typed)
+    for name in (name for name in names if name not in known and layout.CONFIG not in reader.unreadable):
+        line = Entry(**reference.place).line_of(f"matrix.{axis}")
         cause = f"`{name}` is not one of this base's {axis}"
         reader.report(reference.path, line, cause, axis_hint(axis, name, known))
     return tuple(name for name in names if name in known)
 
 
-def axis_hint(axis: str, name: str, known: Sequence[str]) -> str:
-    choices = f"Use one of {', '.join(known)}, or list your own `{axis}` in {model.CONFIG}."
-    return "".join(f"Did you mean `{guess}`? " for guess in nearest(name, known, 1)) + choices
-
-
 def _reference(
-    reader: Reader, config: model.Config, skill: model.Skill, name: str, fields: Fields
+    reader: Reader, config: Config, skill: model.Skill, name: str, fields: Fields
 ) -> model.Reference:
     data, matrix = fields.data, fields.data.get("matrix", {})
     stem = name.removesuffix(".md")
