@@ -27,6 +27,7 @@ from gpulore.cli._output import (
     file_option,
     format_option,
     html_option,
+    input_option,
     print_json,
     progress_bars,
     require_apart,
@@ -46,7 +47,7 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
 @click.command("compare")
 @click.argument("baseline", required=False)
 @click.argument("candidate", required=False)
-@click.option(
+@input_option(
     "--inputs",
     metavar="FILE:FUNC",
     help="A function that draws new arguments for both: a tuple, a dict or one value.",

@@ -22,7 +22,7 @@ from gpulore.bench.measure.ncu import CACHE_CONTROLS, CLOCK_CONTROLS
 from gpulore.bench.measure.state import seeded
 from gpulore.bench.measure.target import absolute_target, load_target, require_own_imports, split_target
 from gpulore.bench.measure.user_code import make_arguments
-from gpulore.cli._output import format_option, html_option, print_report, require_apart, say
+from gpulore.cli._output import format_option, html_option, input_option, print_report, require_apart, say
 from gpulore.support.report import Report
 
 _FOR_RUN = ("inputs", "metrics", "device", "clock_control", "cache_control", "no_cache")
@@ -37,7 +37,7 @@ _FOR_RUN = ("inputs", "metrics", "device", "clock_control", "cache_control", "no
     multiple=True,
     help="Collect the counters of one warm call of this function. Give it twice for the difference.",
 )
-@click.option("--inputs", metavar="FILE:FUNC", help="A function that makes the arguments.")
+@input_option("--inputs", metavar="FILE:FUNC", help="A function that makes the arguments.")
 @click.option(
     "--metrics",
     metavar="NAMES",

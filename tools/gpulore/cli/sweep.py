@@ -26,6 +26,7 @@ from gpulore.cli._output import (
     file_option,
     format_option,
     html_option,
+    input_option,
     progress_bars,
     require_apart,
     save_and_print,
@@ -40,7 +41,7 @@ _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(\[]*[)\]])")
 
 @click.command("sweep")
 @click.argument("functions", nargs=-1, metavar="BASELINE CANDIDATE...")
-@click.option("--inputs", metavar="FILE:FUNC", help="Draws new arguments. It gets a point's values by name.")
+@input_option("--inputs", metavar="FILE:FUNC", help="Draws new arguments. It gets a point's values by name.")
 @click.option(
     "--grid", multiple=True, metavar="NAME=A,B", help="Values to try. Repeat it for every combination."
 )
