@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from gpulore.support.errors import GpuloreError
@@ -13,8 +12,8 @@ NCU_REPORT = b"NVR\0"
 HEAD_BYTES = 4096
 
 _UNPACK = "Unpack it first."
-_EXPORT = "Run `nsys export --type sqlite` on the report, and give that file to `gpulore explain`."
-_CHROME = "`gpulore explain` reads the file that the profiler's `export_chrome_trace` writes."
+EXPORT_SQLITE = "Run `nsys export --type sqlite` on the report, and give that file to `gpulore explain`."
+EXPORT_TRACE = "`gpulore explain` reads the file that the profiler's `export_chrome_trace` writes."
 _KINDS = (
     (SQLITE, "an SQLite database", "`gpulore explain` reads an unpacked Nsight Systems export."),
     (NCU_REPORT, "an Nsight Compute report", "`gpulore ncu` reads it, unpacked."),
@@ -25,13 +24,13 @@ _KINDS = (
     (b"BZh", "bzip2-compressed", _UNPACK),
     (b"PK\x03\x04", "a zip archive or a workbook", "Unpack it, or save it as CSV."),
     (b"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull`."),
-    (b"\x89HDF", "an HDF5 file", _EXPORT),
-    (b"ARROW1", "an Arrow file", _EXPORT),
-    (b"PAR1", "a Parquet file", _EXPORT),
+    (b"\x89HDF", "an HDF5 file", EXPORT_SQLITE),
+    (b"ARROW1", "an Arrow file", EXPORT_SQLITE),
+    (b"PAR1", "a Parquet file", EXPORT_SQLITE),
     (
         tuple(b"\x80" + bytes([n]) for n in (2, 3, 4, 5)),
         "a pickle, such as a PyTorch memory snapshot",
-        _CHROME,
+        EXPORT_TRACE,
     ),
 )
 _SUFFIXES = {
@@ -39,36 +38,12 @@ _SUFFIXES = {
         "XLA's raw profile",
         "Give `gpulore explain` the .trace.json.gz that JAX writes beside it.",
     ),
-    ".qdstrm": ("an unfinished Nsight Systems report", f"Convert it with `nsys import`. {_EXPORT}"),
-    ".qdrep": ("an Nsight Systems report", _EXPORT),
-    ".nsys-rep": ("an Nsight Systems report", _EXPORT),
-    ".pftrace": ("a binary Perfetto trace", _CHROME),
-    ".perfetto-trace": ("a binary Perfetto trace", _CHROME),
+    ".qdstrm": ("an unfinished Nsight Systems report", f"Convert it with `nsys import`. {EXPORT_SQLITE}"),
+    ".qdrep": ("an Nsight Systems report", EXPORT_SQLITE),
+    ".nsys-rep": ("an Nsight Systems report", EXPORT_SQLITE),
+    ".pftrace": ("a binary Perfetto trace", EXPORT_TRACE),
+    ".perfetto-trace": ("a binary Perfetto trace", EXPORT_TRACE),
 }
-_TEXTS = (
-    (r"Self CPU %|Self CUDA", "the table of PyTorch's `key_averages()`", _CHROME),
-    (
-        r"Time ?\(%\) +Total Time",
-        "a table from `nsys stats`",
-        "Add `--format csv`, or give the report's .sqlite.",
-    ),
-    (
-        r"Start \(\w+\)\W+Duration \(",
-        "a list of events from `nsys stats`",
-        "Give the .sqlite that it wrote beside the report.",
-    ),
-    (r'^\{"(type":"String"|data":\[|Type":\d)', "an Nsight Systems export as JSON", _EXPORT),
-    (r'"schema": *"[\d.]+(-chakra[\d.]*)?"', "a PyTorch execution trace, which has no GPU times", _CHROME),
-    (r"==\d+== (NVPROF|Profiling)", "nvprof's output", "Record with `nsys profile` instead."),
-    (r'==PROF==|"?ID"?,"?Process ID|Section: ', "Nsight Compute's output", "`gpulore ncu` reads it."),
-    (r"# nThread \d|nccl-tests|algbw +busbw", "nccl-tests' output", "gpulore does not read it."),
-    (
-        r"Serving Benchmark Result|_ttft_ms|\"request_throughput",
-        "a serving benchmark's result",
-        "`gpulore audit` reads it.",
-    ),
-    (r'"kind": "comparison"', "a comparison that gpulore saved", "`gpulore compare --from` shows it."),
-)
 
 
 def first_bytes(path: Path) -> bytes:
@@ -91,9 +66,3 @@ def refuse_known_kind(head: bytes, path: Path, wanted: str) -> None:
     for suffix, (kind, hint) in _SUFFIXES.items():
         if path.name.endswith(suffix) and not head.lstrip().startswith((b"{", b"[")):
             raise GpuloreError(f"not {wanted}: it is {kind}", path=path, hint=hint)
-
-
-def known_text(head: bytes) -> tuple[str, str] | None:
-    """What a text file is, and what to do with it. Ask only after a reader has rejected it."""
-    text = head[:HEAD_BYTES].replace(b"\0", b"").decode("ascii", "ignore")
-    return next(((kind, hint) for pattern, kind, hint in _TEXTS if re.search(pattern, text)), None)

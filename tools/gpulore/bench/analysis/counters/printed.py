@@ -81,8 +81,6 @@ def _no_kernels(text: str) -> GpuloreError:
             "the report holds no kernels: it is cut short, or ncu wrote them elsewhere",
             hint="Give ncu's whole output, or the .ncu-rep that its `-o` named.",
         )
-    if '"traceEvents"' in text:
-        return GpuloreError("not an ncu report: it is a profiler trace", hint="`gpulore explain` reads it.")
     return GpuloreError(
         "not an ncu report: it has "
         + ("no kernel with a table of metrics" if text.strip() else "only blanks"),

@@ -9,6 +9,8 @@ from gpulore.bench.analysis.counters.model import CounterReport
 from gpulore.bench.analysis.counters.numbers import DecimalMark
 from gpulore.bench.analysis.counters.printed import parse_printed
 from gpulore.bench.analysis.file_kinds import NCU_REPORT, first_bytes, refuse_known_kind
+from gpulore.bench.analysis.other_output import explained
+from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_limited, require_at_most, within_memory
 
 MOST_MEGABYTES, MOST_BINARY_MEGABYTES = 100, 2000
@@ -24,4 +26,7 @@ def read_report(path: Path, mark: DecimalMark | None = None) -> CounterReport:
         refuse_known_kind(head, path, "an ncu report")
         # The profiled program's output is mixed in, and may be any bytes.
         text = decode_text(read_limited(path, MOST_MEGABYTES, _SMALLER), path, "replace")
-        return parse_printed(text, path, mark)
+        try:
+            return parse_printed(text, path, mark)
+        except GpuloreError as error:
+            raise explained(error, text, "ncu") from None

@@ -7,13 +7,14 @@ import zlib
 from itertools import chain
 from pathlib import Path
 
-from gpulore.bench.analysis.file_kinds import GZIP, HEAD_BYTES, known_text, refuse_known_kind
+from gpulore.bench.analysis.file_kinds import GZIP, HEAD_BYTES, refuse_known_kind
+from gpulore.bench.analysis.other_output import explained
 from gpulore.bench.analysis.traces.events import MOST_OPERATIONS, Events, NotATrace, too_large
 from gpulore.bench.analysis.traces.jax import JaxCollector, is_jax
 from gpulore.bench.analysis.traces.json_stream import TraceStream
 from gpulore.bench.analysis.traces.kineto import KinetoCollector
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import open_text
+from gpulore.support.files import decode_text, open_text
 
 
 def read_chrome(path: Path, head: bytes) -> Events:
@@ -23,10 +24,8 @@ def read_chrome(path: Path, head: bytes) -> Events:
             text = open_text(file, path, "replace")  # type: ignore[arg-type]  # a GzipFile is binary too
             text.reconfigure(newline="\n")  # translating line ends would slow the reading
             return _collect(TraceStream(text, path), path)
-    except NotATrace:
-        if known := known_text(head):
-            raise NotATrace(f"not a profiler trace: it is {known[0]}", path=path, hint=known[1]) from None
-        raise
+    except NotATrace as error:
+        raise explained(error, decode_text(head, path, "replace"), "explain") from None
     except EOFError:
         raise GpuloreError("the gzip data is cut short", path=path, hint="Copy the file again.") from None
     except (gzip.BadGzipFile, zlib.error) as error:

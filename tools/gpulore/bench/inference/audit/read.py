@@ -11,11 +11,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gpulore.bench.analysis.file_kinds import refuse_known_kind
+from gpulore.bench.analysis.other_output import explained
 from gpulore.bench.inference.audit.plausible import screened
 from gpulore.bench.inference.audit.readers import aiperf, generation, guidellm, llama_bench, sglang, vllm
 from gpulore.bench.inference.audit.readers.entry import Entry
 from gpulore.bench.inference.audit.result import Result
-from gpulore.bench.inference.audit.unread import refuse_other_output
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_limited, within_memory
 from gpulore.support.records import Json, parse_json
@@ -50,9 +50,8 @@ def read_results(path: Path) -> list[Result]:
             results = list(islice(_results(text, str(path)), MOST_RESULTS + 1))
             if not results:
                 raise GpuloreError("it holds no benchmark result", path=path, hint=_HINT)
-        except GpuloreError:
-            refuse_other_output(text, path)
-            raise
+        except GpuloreError as error:
+            raise explained(error, text, "audit") from None
     if len(results) > MOST_RESULTS:
         raise GpuloreError(
             f"it has more than the limit of {MOST_RESULTS:,} results", path=path, hint=_SMALLER
