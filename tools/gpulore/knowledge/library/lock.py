@@ -19,6 +19,8 @@ def dump_lock(entries: Iterable[LockEntry]) -> str:
 
 
 def _fields(entry: LockEntry) -> dict[str, object]:
-    fields = {"kind": entry.kind, **entry._asdict(), "at": entry.at and entry.at.as_json()}
+    # `lines` stands between the two keys that it follows from, so git never merges it with a change to them.
+    first = dict.fromkeys(("kind", "source", "at", "lines", "source_sha256"))
+    fields: dict[str, object] = {**first, **entry._asdict(), "at": entry.at and entry.at.as_json()}
     fields["figures"] = list(entry.figures)
     return {key: value for key, value in fields.items() if value and key not in ("claim", "line")}

@@ -141,6 +141,8 @@ class LockEntry(NamedTuple):
     """The newest version in which `drift` found the same passage."""
     reader: str | None = None
     """The library that read the passage out of a PDF, with its version."""
+    lines: str | None = None
+    """Where a passage that ``at`` names by symbol, heading or anchor lies in its source: "95-158"."""
     line: int = 1
 
 

@@ -45,8 +45,9 @@ def _merge_entry(entry: Versions, keys: _Keys) -> str:
     if not _is_whole(keys) and (parts := _opened(entry)):
         openings, bodies = parts
         return (openings.settled() or openings.ours) + _merge_mapping(bodies, keys)
-    if (text := entry.settled(_value)) is not None:
-        return text
+    for meaning in (_value, _confirmed) if _is_whole(keys) else (_value,):
+        if (text := entry.settled(meaning)) is not None:
+            return text
     try:
         merged = _merge_values(*map(_value, entry), keys=keys)
     except _Disagreement:
@@ -75,6 +76,13 @@ def _merge_values(*values: Any, keys: _Keys) -> Any:
 
 def _value(entry: str) -> Any:
     return next(iter((parse_yaml(entry, "").data or {}).values()), None)
+
+
+def _confirmed(entry: str) -> Any:
+    """An entry's value without the lock's notes on a passage, which can be looked up again."""
+    if not isinstance(value := _value(entry), dict):
+        return value
+    return {key: each for key, each in value.items() if key not in ("lines", "unchanged_in")}
 
 
 def _opened(entry: Versions) -> tuple[Versions, Versions] | None:
