@@ -173,6 +173,12 @@ def test_a_claim_is_never_made_of_both_sides(ours):
     assert DISAGREEMENT.findall(merged) == ["`claims.a`"]
 
 
+@pytest.mark.parametrize("note", ["lines: 3-9", "unchanged_in: 2.0"])
+def test_a_note_on_a_passage_gives_way_to_a_new_confirmation(note):
+    base, noted, new = (f"claims:\n  a:\n    {entry}\n" for entry in ("at: x", f"at: x\n    {note}", "at: y"))
+    assert merge_yaml(Versions(base, noted, new)) == merge_yaml(Versions(base, new, noted)) == new
+
+
 def test_a_row_keeps_a_table_that_the_other_side_emptied():
     start, head = "## A\n\nScope: general\n", "\n| Reference | Use when |\n| --- | --- |\n"
     old, new = "| [Old](old.md) | |\n", "| [New](new.md) | |\n"

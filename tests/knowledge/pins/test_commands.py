@@ -51,6 +51,23 @@ def test_a_reworded_claim_is_confirmed_again_without_a_download(kb, cli, server,
     assert verified(cli) == ([], 1)
 
 
+def test_the_lock_keeps_the_lines_of_a_named_passage(kb, cli, server, cache):
+    def lines():
+        return {claim: entry.lines for claim, entry in load_sound(kb).lock.items() if entry.lines}
+
+    shutil.rmtree(cache)
+    cli("cite", "mean")
+    assert lines() == {"mean": "2-4", "old": "9-10"}
+    edit(kb / LOCK, "    lines: 2-4\n", "")
+    edit(kb / LOCK, "lines: 9-10", "lines: 9")
+    assert verified(cli) == (["passage-mismatch"], 1)
+    cli("cite", "old")
+    assert lines() == {"mean": "2-4", "old": "9-10"}
+    server.add_wheel("tool", "3", {"timing.py": f"import os\n{OLD}"})
+    cli("pin", "tool", "--to", "3")
+    assert (lines(), verified(cli)) == ({"mean": "3-5", "old": "10-11"}, ([], 1))
+
+
 def test_one_bad_locator_does_not_hold_up_the_other_claims(kb, cli):
     (kb / LOCK).unlink()
     edit(kb / METADATA, "legacy", "legasy")

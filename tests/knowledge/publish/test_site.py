@@ -81,6 +81,14 @@ def test_this_repositorys_site_is_complete(real_site, root):
     jsonschema.validate(json.loads((real_site / builder.MANIFEST).read_bytes()), read_schema("site"))
 
 
+def test_every_pinned_claim_here_shows_its_lines_a_link_and_its_command(real_site):
+    pages = "".join(path.read_text("utf-8") for path in real_site.glob("skills/**/*.html"))
+    notes = re.findall(r'<li id="claim:([^"]+)" class="gl-pinned"(.*?)</li>', pages, re.DOTALL)
+    assert len(notes) > 100
+    for claim, note in notes:
+        assert re.search(rf'\b(lines?|pages?) \d.*gpulore cite {claim} --show.*href="https', note, re.DOTALL)
+
+
 def test_this_repositorys_menu_names_only_pages_that_exist(root):
     assert [
         path for path in contents.paths_in(read_settings(root).manual) if not (root / path).exists()

@@ -121,7 +121,9 @@ def _pinned_entry(
     if old and (old.source, old.at, old.source_sha256) == (source.id, at, source.sha256):
         held = tuple(each.written for each in claimed(claim.text) if each.written in old.figures)
         entry = entry._replace(unchanged_in=old.unchanged_in, reader=old.reader)
-        kept = entry._replace(passage_sha256=old.passage_sha256, figures=held, unrelated=old.unrelated)
+        kept = entry._replace(
+            passage_sha256=old.passage_sha256, lines=old.lines, figures=held, unrelated=old.unrelated
+        )
         if cache.load(source.sha256 or "") is None and not lacking(library, claim, held):
             return kept, None
     try:
@@ -136,7 +138,8 @@ def _pinned_entry(
     figures, unrelated = judge(claim, passage.text)
     if not (kept and kept.passage_sha256 == passage.sha256):
         entry = entry._replace(unchanged_in=None, reader=pdf.reader() if text.is_pdf else None)
-    return entry._replace(passage_sha256=passage.sha256, figures=figures, unrelated=unrelated), passage
+    entry = entry._replace(passage_sha256=passage.sha256, lines=None if at.is_place else passage.at.value)
+    return entry._replace(figures=figures, unrelated=unrelated), passage
 
 
 def lost_passage(library: Library, claim: Claim, text: SourceText) -> NoPassage | None:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.lock import dump_lock
 from gpulore.knowledge.library.model import Library, LockEntry
+from gpulore.knowledge.pins import cache
+from gpulore.knowledge.pins.address import file_name
+from gpulore.knowledge.pins.passages.text import SourceText
 from gpulore.knowledge.yaml.edit import set_key
 from gpulore.support.errors import GpuloreError
 
@@ -39,8 +42,22 @@ def with_keys(library: Library, changes: Iterable[tuple[str, tuple[str, ...], ob
 def with_lock(library: Library, entries: Mapping[str, LockEntry]) -> Library:
     """Add ``entries``, and drop those of claims that are gone. The library's lock must be migrated."""
     lock = {claim: entry for claim, entry in {**library.lock, **entries}.items() if claim in library.claims}
+    lock |= {entry.claim: entry for entry in _with_lines(library, lock.values())}
     text = dump_lock(lock.values())
     if text == library.texts.get(LOCK, dump_lock([])):
         return library
     texts, unsaved = {**library.texts, LOCK: text}, {**library.unsaved, LOCK: text}
     return replace(library, lock=lock, texts=texts, unsaved=unsaved)
+
+
+def _with_lines(library: Library, entries: Iterable[LockEntry]) -> Iterator[LockEntry]:
+    """Look up the lines of each named passage that lacks them, if its source is in the cache."""
+    texts: dict[str, SourceText] = {}
+    for entry in entries:
+        source = library.sources.get(entry.source or "")
+        if entry.lines or not entry.at or entry.at.is_place or not source:
+            continue
+        if data := cache.load(digest := entry.source_sha256 or ""):
+            passage = texts.setdefault(digest, SourceText(data, file_name(source))).passage_at(entry.at)
+            if passage and passage.sha256 == entry.passage_sha256:
+                yield entry._replace(lines=passage.at.value)

@@ -142,5 +142,5 @@ def _carried_over(library: Library, source: Source, claims: list[ClaimDrift]) ->
         entry = entries.get(claim.id) or library.lock.get(claim.id)
         same = entry and passage and (entry.source, entry.passage_sha256) == (claim.source, passage.sha256)
         if entry and at and same:
-            entries[claim.id] = entry._replace(at=at, source_sha256=source.sha256)
+            entries[claim.id] = entry._replace(at=at, lines=None, source_sha256=source.sha256)
     return entries

@@ -14,7 +14,7 @@ from gpulore.knowledge.pins.drift import follow_claims
 from gpulore.knowledge.pins.errors import Missing, NoMember, NoPassage, Refused, SourceError
 from gpulore.knowledge.pins.facts import claim_sha256, pinned_claims
 from gpulore.knowledge.pins.passages import pdf
-from gpulore.knowledge.pins.passages.text import SourceText
+from gpulore.knowledge.pins.passages.text import Passage, SourceText
 from gpulore.knowledge.pins.support import judge, lacking, sharing
 from gpulore.support.commands import command_line
 from gpulore.support.findings import Finding
@@ -131,8 +131,8 @@ def _compare(library: Library, claim: Claim, source: Source, text: SourceText) -
         return
     if entry.source_sha256 != source.sha256:
         yield fault("hash-mismatch", f"it was confirmed on other bytes of {source.id}", LOCK, entry.line)
-    elif entry.passage_sha256 != passage.sha256:
-        yield fault("passage-mismatch", f"{claim.at} is not the passage that was confirmed", LOCK, entry.line)
+    elif other := _other_passage(entry, passage):
+        yield fault("passage-mismatch", other, LOCK, entry.line)
     if entry.claim_sha256 != claim_sha256(claim):
         yield fault("claim-reworded", "it was reworded after its passage was confirmed")
     elif library.lock_format > 1 and entry.passage_sha256 == passage.sha256:
@@ -145,6 +145,15 @@ def _compare(library: Library, claim: Claim, source: Source, text: SourceText) -
         if unrelated and not entry.unrelated:
             message = "its passage seems to be about something else"
             yield fault("unrelated-passage", message)._replace(severity="warning")
+
+
+def _other_passage(entry: LockEntry, passage: Passage) -> str | None:
+    """Say so if the passage has another hash, or other lines, than the lock holds."""
+    if entry.passage_sha256 != passage.sha256:
+        return f"{entry.at} is not the passage that was confirmed"
+    if entry.lines and entry.lines != passage.at.value:
+        return f"{entry.at} is at {passage.at}, but the lock says {entry.lines}"
+    return None
 
 
 def _other_reader(entry: LockEntry, source: Source, text: SourceText) -> str | None:

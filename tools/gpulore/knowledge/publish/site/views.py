@@ -19,9 +19,9 @@ from gpulore.knowledge.derived import coverage, footnotes, probes
 from gpulore.knowledge.derived.generated import KINDS
 from gpulore.knowledge.library import model
 from gpulore.knowledge.library.model import Claim, Library, Skill
+from gpulore.knowledge.publish.site import passages
 from gpulore.knowledge.publish.site.addresses import Addresses
 from gpulore.knowledge.publish.site.markdown import render_sentence
-from gpulore.knowledge.publish.site.passages import is_web_link, web_link
 from gpulore.support.commands import command_line
 from gpulore.support.render import html_text
 from gpulore.support.svg import NARROW, to_svg
@@ -112,7 +112,7 @@ def _templates() -> jinja2.Environment:
         reading_order=reading_order,
         shares=_shares,
         show_command=_show_command,
-        web_link=web_link,
+        passages=passages,
     )
     templates.filters.update(
         words=lambda text: Markup(html_text(text)),
@@ -121,5 +121,5 @@ def _templates() -> jinja2.Environment:
         sentence=lambda text: Markup(render_sentence(text)),
         spaced=lambda name: str(name).replace("_", " "),
     )
-    templates.tests.update(web_link=is_web_link, unverified=footnotes.is_unverified)
+    templates.tests.update(web_link=passages.is_web_link, unverified=footnotes.is_unverified)
     return templates
