@@ -62,7 +62,7 @@ def simulated_sweep(seed: int, times_us: Sequence[float], points: int = POINTS) 
     def measure(match: Match) -> ComparisonRecord:
         calls = [meter.function(true_us[name]) for name in match.names]
         sketches = [Sketch(10, True, true_us[name]) for name in match.names]
-        sampler = Sampler(meter, calls, sketches, match.options, meter.dice, lambda _: None)
+        sampler = Sampler(meter, calls, sketches, match.options, meter.dice, lambda _: None, is_brief=True)
         passes = (sampler.burst("wall", match.options.budget),)
         old, new = (Side(name, 10, True) for name in match.names)
         unchecked = InputSummary((), 0), OutputSummary()

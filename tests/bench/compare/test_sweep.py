@@ -1,4 +1,5 @@
 import json
+import math
 import runpy
 import time
 
@@ -8,9 +9,11 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from gpulore import GpuloreError
-from gpulore.bench.analysis.statistics import SpeedVerdict
+from gpulore.bench.analysis.statistics import Estimate, Interval, SpeedVerdict
+from gpulore.bench.compare.options import Options
 from gpulore.bench.compare.sweeps.api import Sweep, sweep
 from gpulore.bench.compare.sweeps.ranking import standing
+from gpulore.bench.compare.timing.stopping import StoppingRule
 from gpulore.cli.sweep import command
 
 QUICK = {"device": "cpu", "budget": 0.03}
@@ -162,3 +165,11 @@ def test_the_command_goes_on_after_a_crash(tmp_path):
     assert "status 3" in crashed["error"]
     assert timed["speedup"] > 0
     assert "<svg" in page.read_text()
+
+
+def test_a_cell_stops_at_its_first_verdict_where_compare_goes_on_to_clear_the_margin():
+    reaches_the_margin = Estimate(1.015, Interval(1.002, 1.03), 200)
+    assert StoppingRule(Options()).seconds_worth(reaches_the_margin) == math.inf
+    assert StoppingRule(Options(), is_brief=True).seconds_worth(reaches_the_margin) < 1
+    holds_one = Estimate(1.015, Interval(0.998, 1.03), 200)
+    assert StoppingRule(Options(), is_brief=True).seconds_worth(holds_one) == math.inf

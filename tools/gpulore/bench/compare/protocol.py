@@ -44,7 +44,7 @@ def run_comparison(
     candidate_settings: Mapping[str, Any] | None = None,
     on_step: Callable[[str], object] = lambda _: None,
     make_checks: Callable[[Sides], Checks] = Checks,
-    second_opinions: bool = True,
+    is_brief: bool = False,
 ) -> ComparisonRecord:
     """Measure and judge two functions. The user's tensors, timers and settings are put back.
 
@@ -64,7 +64,7 @@ def run_comparison(
             )
             sides = Sides(baseline, candidate, made, meter, options, coin, watchdog.step, findings)
             sides.settings.own["candidate"].update(candidate_settings or {})
-            checks, timing = _check_and_time(sides, observations, make_checks, second_opinions)
+            checks, timing = _check_and_time(sides, observations, make_checks, is_brief)
             explained = explanation(timing.traces, options.claims, timing.passes)
         except (RuntimeError, MemoryError) as error:  # a GPU reports a kernel's fault at some later wait
             raise user_error(watchdog.doing, error) from error
@@ -94,13 +94,13 @@ def run_comparison(
 
 
 def _check_and_time(
-    sides: Sides, observations: Observations, make_checks: Callable[[Sides], Checks], second_opinions: bool
+    sides: Sides, observations: Observations, make_checks: Callable[[Sides], Checks], is_brief: bool
 ) -> tuple[Checks, Timing]:
     """Take one step after another, until the last is done or a guard refuses."""
     placement = Placement(sides)
     try:
         checks = make_checks(sides)
-        timing = Timing(sides, observations, checks.after_trace, placement, second_opinions)
+        timing = Timing(sides, observations, checks.after_trace, placement, is_brief)
         for step in _steps(checks, timing):
             step()
             checks.after_step()

@@ -53,7 +53,7 @@ class Workload:
             names=match.names,
             on_step=on_step,
             make_checks=_AlreadyChecked if match.is_duel else Checks,
-            second_opinions=False,
+            is_brief=True,
         )
 
 

@@ -38,8 +38,8 @@ class Timing:
     on_trace: Callable[[Sketch, Sketch], object]
     """Gets the baseline's and the candidate's sketch, as soon as the pilot has traced them."""
     placement: Placement
-    second_opinions: bool = True
-    """Whether bursts are followed by the other clock, and by a look at the power cap."""
+    is_brief: bool = False
+    """Whether to stop at the first verdict, and take no second look by the other clock or under a cap."""
     sketches: list[Sketch] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     passes: list[Samples] = field(default_factory=list)
@@ -133,13 +133,15 @@ class Timing:
         allowance = max(
             meter.gather(self.placement.allowance(is_host_bound=by_wall and self._is_host_bound()))
         )
-        sampler = Sampler(meter, sides.calls, self.sketches, sides.options, sides.coin, sides.step, allowance)
+        sampler = Sampler(
+            meter, sides.calls, self.sketches, sides.options, sides.coin, sides.step, allowance, self.is_brief
+        )
         deadline, self.traced_before = meter.now() + budget, by_wall and meter.has_traced()
         with meter.telemetry() as telemetry, self.observations.watching():
             if sides.options.regime == "sustained":
                 self.passes += [sampler.sustained(0.9 * budget), sampler.burst(clock, 0.1 * budget)]
                 self._trace()
-            elif not self.second_opinions:
+            elif self.is_brief:
                 self.passes.append(sampler.burst(clock, budget))
                 self._trace()
             else:

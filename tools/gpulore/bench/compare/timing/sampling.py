@@ -39,6 +39,7 @@ class Sampler:
     step: Callable[[str], object]
     allowance: float = 0.0
     """The fraction by which placement in memory may favour a side."""
+    is_brief: bool = False
 
     def burst(self, clock: TimedClock, seconds: float) -> Samples:
         """Alternate the sides call by call, so that they share one power state."""
@@ -88,7 +89,7 @@ class Sampler:
             a, b, a_first = time_pairs(timer, old, new, count, self.coin)
             return Pairs([time / blocks[0] for time in a], [time / blocks[1] for time in b], a_first)
 
-        start, rule = self.meter.now(), StoppingRule(self.options, self.allowance)
+        start, rule = self.meter.now(), StoppingRule(self.options, self.allowance, self.is_brief)
         baseline, candidate, order = sample_pairs(take, rule, self.meter.now, pair_s, seconds)
         return Samples(
             regime=regime,

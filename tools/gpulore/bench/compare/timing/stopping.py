@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from gpulore.bench.analysis.statistics import MARGIN, Estimate, SpeedVerdict
 from gpulore.bench.compare.options import Options
 
-_SHARP, _SHARPEN_S = 0.002, 0.2
+_SHARP, _SHARPEN_S, _SHARPEN_BRIEFLY_S = 0.002, 0.2, 0.1
 
 # On a noisy host, an interval within the default margin would take seconds. One within 2% has to do.
 _NOISY_MARGIN = 0.02
@@ -24,6 +24,8 @@ class StoppingRule:
     options: Options
     allowance: float = 0.0
     """The fraction by which the interval is widened at each end, for what sampling cannot remove."""
+    is_brief: bool = False
+    """Whether the first verdict ends it, even if more pairs might put the difference within the margin."""
 
     def seconds_worth(self, estimate: Estimate) -> float:
         """How long a pass that has come to this estimate should take in all, if the budget allows."""
@@ -31,7 +33,7 @@ class StoppingRule:
             return math.inf
         if self._is_settled(estimate) or estimate.interval.width < self.allowance / 3:
             is_sharp = estimate.interval.width <= max(abs(estimate.speedup - 1) / 4, _SHARP)
-            return 0 if is_sharp else _SHARPEN_S
+            return 0 if is_sharp else _SHARPEN_BRIEFLY_S if self.is_brief else _SHARPEN_S
         if estimate.pairs >= _PATIENCE_PAIRS and self.margin_for(estimate) > self.options.margin:
             return max(_PATIENCE_SHARE * self.options.budget, _LEAST_PATIENCE_S)
         return math.inf
@@ -60,5 +62,7 @@ class StoppingRule:
 
     def _is_settled(self, estimate: Estimate) -> bool:
         outcome = estimate.widened(self.allowance).outcome(self.margin_for(estimate))
+        if self.is_brief and outcome in (SpeedVerdict.FASTER, SpeedVerdict.SLOWER):
+            return True
         is_open = bool(self.allowance) and outcome is SpeedVerdict.INCONCLUSIVE
         return estimate.is_settled(self.options.margin) and not is_open
