@@ -17,7 +17,8 @@ from markupsafe import Markup
 
 from gpulore.knowledge.derived import coverage, footnotes, probes
 from gpulore.knowledge.derived.generated import KINDS
-from gpulore.knowledge.library import model
+from gpulore.knowledge.library.axes import layer_label
+from gpulore.knowledge.library.layout import COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.model import Claim, Library, Skill
 from gpulore.knowledge.publish.site import passages
 from gpulore.knowledge.publish.site.addresses import Addresses
@@ -104,7 +105,9 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals.update(
         KINDS=KINDS,
-        model=model,
+        COVERAGE_PAGE=COVERAGE_PAGE,
+        SOURCES=SOURCES,
+        layer_label=layer_label,
         claims_of=coverage.claims_of,
         count=count,
         passage_name=footnotes.passage_name,
