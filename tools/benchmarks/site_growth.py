@@ -8,6 +8,7 @@ smaller does, once the cost of a site without references is taken off both.
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import random
 import shutil
@@ -18,11 +19,21 @@ from pathlib import Path
 
 from linter import Run, alternate, fill, run, sections, sentence
 
+from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.support.render import to_markdown
 from gpulore.support.report import Report, Table
 
 CLAIMS = 5
 SKILL = "---\nname: {0}\ndescription: Measure. Use when you time a kernel.\n---\n# {0}\n"
+SKILL += "".join(f"## Step {step}\n" for step in range(1, 5))
+METADATA = {
+    "format": 1,
+    "owner": "maintainers",
+    "acceptance": {"state": "proposed", "owner": "maintainers"},
+    "authorship": {"human_only": False, "ai_assisted": True},
+}
+REFERENCE = {"version": "0.1.0", "status": "candidate", "empirical": "not_run", "scope": "general"}
+PLACE = {"layers": ["accelerator"], "stages": ["observe"]}
 
 
 def gpulore(root: Path, *words: str) -> Run:
@@ -30,22 +41,29 @@ def gpulore(root: Path, *words: str) -> Run:
 
 
 def generate(root: Path, references: int, per_skill: int) -> None:
-    rng, claims = random.Random(0), {}
+    """Write a knowledge base. Its metadata is JSON, which is also YAML."""
+    rng, rows, grids = random.Random(0), "", ""
+    gpulore(root.parent, "init", root.name)
     for first in range(0, max(references, 1), per_skill):
-        skill = root / "skills" / f"skill-{first:05}"
-        (skill / "references").mkdir(parents=True)
-        lines = [SKILL.format(skill.name), *(f"## Step {step}" for step in range(1, 5))]
-        for number in range(first, min(first + per_skill, references)):
-            ids = [f"claim-{number}-{each}" for each in range(CLAIMS)]
-            claims.setdefault(skill / "metadata.yaml", []).extend(ids)
+        name, numbers = f"skill-{first:05}", range(first, min(first + per_skill, references))
+        (folder := root / "skills" / name / "references").mkdir(parents=True)
+        pointers, declared, claims, links = "", {}, {}, []
+        for number in numbers:
+            guide, ids = f"guide-{number}", [f"claim-{number}-{each}" for each in range(CLAIMS)]
             head = [f"# Guide {number}", "", *(f"{sentence(rng)}[^{id}]" for id in ids), ""]
-            (skill / f"references/guide-{number}.md").write_text(fill(head, sections(rng, "../SKILL.md"), 60))
-            lines.append(f"[Candidate guide {number}](references/guide-{number}.md)")
-        (skill / "SKILL.md").write_text("\n".join(lines) + "\n")
-    gpulore(root, "adopt")
-    for path, ids in claims.items():
-        entries = "".join(f"  {id}: {{advice: it is cheap}}\n" for id in ids)
-        path.write_text(path.read_text().replace("claims: {}\n", "") + f"claims:\n{entries}")
+            (folder / f"{guide}.md").write_text(fill(head, sections(rng, "../SKILL.md"), 60))
+            pointers += f"- [Candidate {guide}](references/{guide}.md)\n"
+            declared[guide] = REFERENCE | {"matrix": PLACE | {"section": name}}
+            claims |= {id: {"advice": "it is cheap"} for id in ids}
+            links.append(f"[{guide}](../skills/{name}/references/{guide}.md)")
+        (folder.parent / "SKILL.md").write_text(SKILL.format(name) + pointers)
+        metadata = METADATA | {"references": declared, "claims": claims}
+        (folder.parent / "metadata.yaml").write_text(json.dumps(metadata, indent=1))
+        section = f"\n## {name}\n\nScope: general\n\n"
+        rows += f"{section}| Reference |\n| --- |\n" + "".join(f"| {link} |\n" for link in links)
+        grids += f"{section}| Layer | observe |\n| --- | --- |\n| accelerator | {', '.join(links)} |\n"
+    for path, text in ((root / REFERENCE_MATRIX, rows), (root / SEARCHSPACE_MATRIX, grids)):
+        path.write_text(path.read_text() + text)
     gpulore(root, "cite", "--all")
     gpulore(root, "generate")
 
