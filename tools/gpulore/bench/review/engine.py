@@ -73,11 +73,11 @@ def _review(source: Source, rules: Sequence[Rule], project: Project) -> Review:
     found: dict[Finding, Sequence[Insertion]] = {}
     for timeline in timelines(source, project):
         for region in timeline.regions:
-            if place := _ours(region.stop.stack, source):
+            if place := _in_source(region.stop.stack, source):
                 _count(review, region, source.line_in_file(place.line))
         for rule in rules:
             for fault in rule.check(timeline):
-                if place := _ours(fault.stack, source):
+                if place := _in_source(fault.stack, source):
                     found.setdefault(_finding(rule, fault, place), fault.insertions)
     gravest: dict[tuple[int, str], Finding] = {}
     for finding in sorted(found, key=lambda each: _RANK[each.severity]):
@@ -109,7 +109,7 @@ def _count(review: Review, region: Region, line: int) -> None:
         review.regions.add(line)
 
 
-def _ours(stack: Sequence[Place], source: Source) -> Place | None:
+def _in_source(stack: Sequence[Place], source: Source) -> Place | None:
     """The deepest place in the file under review."""
     return next((place for place in reversed(stack) if place.source is source), None)
 

@@ -49,9 +49,6 @@ class Source:
     def line_in_file(self, line: int) -> int:
         return self.rows[line - 1][0]
 
-    def name_line(self, line: int) -> str:
-        return f"line {self.line_in_file(line)}"
-
     def words_around(self, line: int) -> str:
         """The comments beside a line, and the name and first docstring line of its function or module."""
         around = (each for each in self._functions if each.lineno <= line <= (each.end_lineno or 0))

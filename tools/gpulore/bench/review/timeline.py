@@ -15,6 +15,7 @@ from gpulore.bench.review.sources import Source
 HOST = "cpu"
 SOME_DEVICE = "?"
 """A device that the source does not name, such as a function's ``device`` argument. It may be the CPU."""
+SOME_GPU = f"cuda:{SOME_DEVICE}"
 
 
 class Kind(StrEnum):
@@ -94,6 +95,11 @@ class Step:
     def is_work(self) -> bool:
         return self.kind in WORK or self.size >= _LARGE_FILL
 
+    @property
+    def may_be_work(self) -> bool:
+        """Whether it hands data on a GPU to code that could not be read."""
+        return self.kind is Kind.UNSEEN and bool(self.operands)
+
     def excludes(self, other: Step) -> bool:
         """Whether the two lie in opposite arms of one condition, so that no run has both."""
         return any(other.arms.get(test, arm) != arm for test, arm in self.arms.items())
@@ -102,10 +108,8 @@ class Step:
         return self.kind in WAITS and not self.excludes(launch) and self.may_share_device(launch)
 
     def may_share_device(self, launch: Step) -> bool:
-        (ours, _, our_index), (theirs, _, their_index) = (
-            self.device.partition(":"),
-            launch.device.partition(":"),
-        )
+        ours, _, our_index = self.device.partition(":")
+        theirs, _, their_index = launch.device.partition(":")
         if SOME_DEVICE in (ours, theirs) or "jax" in (ours, theirs):
             return True
         return ours == theirs and (our_index == their_index or SOME_DEVICE in (our_index, their_index))
@@ -121,9 +125,11 @@ class Region:
     labels: list[str] = field(default_factory=list)
     """The names that the figure is given, and the text printed before it."""
     shown: bool = False
+    """It is printed, or handed to code that may print it."""
     logged: bool = False
     """It is printed in a loop, beside a loss or the number of a step."""
     compared: bool = False
+    """It is tested against a limit, as a deadline is."""
     averaged: bool = False
     trimmed: bool = False
     """Some readings are dropped, or a median or minimum is taken."""
@@ -139,6 +145,11 @@ class Region:
     @cached_property
     def work(self) -> list[Step]:
         return [step for step in self.steps if step.is_work]
+
+    @property
+    def repeats(self) -> set[Loop]:
+        """The loops that take this reading several times. One over different cases does not count."""
+        return {loop for loop in self.stop.loops if loop.over is not Over.CASES and loop.count != 1}
 
     def _possible(self, steps: list[Step]) -> list[Step]:
         return [step for step in steps if not (step.excludes(self.start) or step.excludes(self.stop))]

@@ -33,7 +33,7 @@ from gpulore.bench.review.reading.values import (
 from gpulore.bench.review.timeline import HOST, WAITS, Kind, Mark
 
 _DEEPEST = 12
-_DEEPEST_ABROAD = 3  # calls in other files
+_DEEPEST_IN_OTHER_FILES = 3
 _MODEL_BASE = re.compile(r"torch\.nn\..*|.*(Module|PreTrainedModel)")
 
 
@@ -114,13 +114,18 @@ class Calls(Machine):
                 return methods.call_thing(self, callee, arguments)
         return call_unseen(self, "", arguments)
 
-    def _call_function(self, function: Function, arguments: Arguments) -> Value:
-        line = function.node.lineno, function.node.end_lineno or 0
+    def _may_enter(self, function: Function) -> bool:
+        """False if calls are nested too deeply, the function recurses, or the walk is too long."""
+        first, last = function.node.lineno, function.node.end_lineno or 0
         inside = sum(
-            each.source is function.scope.source and line[0] < each.line <= line[1] for each in self.stack
+            each.source is function.scope.source and first < each.line <= last for each in self.stack
         )
-        abroad = sum(each.source is not self.timeline.source for each in self.stack)
-        if len(self.stack) > _DEEPEST or abroad > _DEEPEST_ABROAD or inside > 2 or self.allowance < 0:
+        elsewhere = sum(each.source is not self.timeline.source for each in self.stack)
+        too_deep = len(self.stack) > _DEEPEST or elsewhere > _DEEPEST_IN_OTHER_FILES or inside > 2
+        return not too_deep and self.allowance >= 0
+
+    def _call_function(self, function: Function, arguments: Arguments) -> Value:
+        if not self._may_enter(function):
             return call_unseen(self, function.name, arguments)
         scope = Scope(function.scope.source, function.scope)
         scope.variables = _bind(function, arguments)
@@ -170,13 +175,13 @@ class Calls(Machine):
         return result if result.device or first_on_device([result]) else Array(where.device, where.library)
 
     def _call_kernel(self, kernel: Kernel, arguments: Arguments) -> Value:
-        where = Array(kernel.runs_on, kernel.library) if kernel.runs_on else None
+        if kernel.runs_on:
+            home = Array(kernel.runs_on, kernel.library)
+            return self.launch(Kind.OPERATION, identity(kernel), home, arguments, compiles=kernel.compiles)
         steps, before = self.timeline.steps, len(self.timeline.steps)
-        if where:
-            return self.launch(Kind.OPERATION, identity(kernel), where, arguments, compiles=kernel.compiles)
         result = self.call(kernel.inner, arguments)
         inner = [step for step in steps[before:] if step.is_work]
-        where = first_on_device([kernel.inner, *arguments]) or (Array(inner[0].device) if inner else None)  # type: ignore[assignment]
+        where = first_on_device([kernel.inner, *arguments]) or (Array(inner[0].device) if inner else None)
         if where is None:
             return result
         waited = any(step.kind in WAITS for step in steps[before:])

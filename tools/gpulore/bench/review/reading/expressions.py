@@ -7,6 +7,7 @@ import operator
 import re
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from gpulore.bench.review.reading import figures
@@ -27,10 +28,11 @@ from gpulore.bench.review.reading.values import (
     constant,
     join,
     names_device,
+    numbered_device,
     on_device,
 )
 from gpulore.bench.review.reading.variables import Variables
-from gpulore.bench.review.timeline import HOST, SOME_DEVICE
+from gpulore.bench.review.timeline import HOST
 
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
@@ -131,7 +133,7 @@ class Expressions(Variables):
             for each in node.values
         ]
         if len(parts) == 2 and constant(parts[0]) == "cuda:":
-            return Const(f"cuda:{constant(parts[1]) if type(constant(parts[1])) is int else SOME_DEVICE}")
+            return numbered_device("cuda", parts[1])
         return figures.show(self, parts)
 
     def _binop(self, node: ast.BinOp) -> Value:
@@ -153,17 +155,14 @@ class Expressions(Variables):
         last = self.evaluate(node.values[-1])
         if isinstance(last, Thing) and _ASKS_FOR_GPU.fullmatch(last.name):
             last = Const(True)
-        return (
-            Thing()
-            if unknown and not (isinstance(last, Const) and bool(last.value) is decides is False)
-            else last
-        )
+        ends_in_false = isinstance(node.op, ast.And) and isinstance(last, Const) and not last.value
+        return Thing() if unknown and not ends_in_false else last
 
     def _ifexp(self, node: ast.IfExp) -> Value:
-        first, *other = self.either(
+        arms: list[Value] = self.either(
             node.test, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
         )
-        return join(first, other[0] if other else first)
+        return reduce(join, arms)
 
     def _compare(self, node: ast.Compare) -> Value:
         left, right, *_ = values = [self.evaluate(each) for each in (node.left, *node.comparators)]
@@ -210,26 +209,23 @@ class Expressions(Variables):
         callee, arguments = self.evaluate(node.func), self._arguments(node.args, node.keywords)
         if any(isinstance(each, Generator) for each in arguments):
             self.unseen()
-        is_builtin = isinstance(callee, Symbol) and callee.name.startswith("builtins.")
-        known = (
-            self._builtin(callee.name[9:], arguments) if isinstance(callee, Symbol) and is_builtin else None
-        )
-        return known or self.call(callee, arguments)
+        return self._builtin(callee, arguments) or self.call(callee, arguments)
 
-    def _builtin(self, name: str, arguments: Arguments) -> Value | None:
-        first = arguments.first
-        if name == "len":
+    def _builtin(self, callee: Value, arguments: Arguments) -> Value | None:
+        """The result of a built-in function that looks into its argument, or None for any other call."""
+        name, first = callee.name if isinstance(callee, Symbol) else "", arguments.first
+        if name == "builtins.len":
             if isinstance(first, Items) and first.exact:
                 return Const(len(first.items))
             return first.length
-        if name == "dict":
+        if name == "builtins.dict":
             return Items(
                 arguments.named.values(), not arguments.positional, list(map(Const, arguments.named))
             )
-        if name == "getattr":
+        if name == "builtins.getattr":
             attribute = constant(arguments.get(1))
             return self.attribute(first, attribute) if isinstance(attribute, str) else Thing()
-        if name == "hasattr" and constant(arguments.get(1)) == "block_until_ready" and first.device:
+        if name == "builtins.hasattr" and constant(arguments.get(1)) == "block_until_ready" and first.device:
             return Const(first.library == "jax")
         return None
 

@@ -7,7 +7,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from gpulore.bench.review.reading.machine import Machine
 from gpulore.bench.review.reading.values import (
@@ -20,9 +20,10 @@ from gpulore.bench.review.reading.values import (
     Value,
     constant,
     flatten,
+    may_be_array,
     on_device,
 )
-from gpulore.bench.review.timeline import Label, Mark, Pair, Rate, Reading, Region, Step
+from gpulore.bench.review.timeline import SOME_GPU, Label, Mark, Pair, Rate, Reading, Region, Step
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -48,13 +49,14 @@ def regions_in(values: Iterable[Value]) -> list[Region]:
     return [region for each in flatten(values) if isinstance(each, Figure) for region in each.reading.regions]
 
 
-def note(values: Iterable[Value], use: str) -> None:
+def note(values: Iterable[Value], use: Literal["shown", "logged", "compared", "averaged", "trimmed"]) -> None:
     """Set the flag ``use`` on the regions that these values were derived from."""
     for region in regions_in(values):
         setattr(region, use, True)
 
 
 def name(machine: Machine, value: Value, given: str) -> None:
+    """Record that a figure is stored under the name ``given``."""
     if isinstance(value, Figure):
         machine.timeline.labels.append(Label(machine.place, value.reading, name=given))
         for region in value.reading.regions:
@@ -62,10 +64,10 @@ def name(machine: Machine, value: Value, given: str) -> None:
 
 
 def show(machine: Machine, parts: Sequence[Value]) -> Value:
-    """Texts and values are printed one after the other."""
+    """Print ``parts`` in order: wait for any arrays, and label each figure with the texts beside it."""
     machine.read_on_host(part for part in parts if not (isinstance(part, Thing) and part.is_model))
-    if any(type(part) is Thing and not part.device and part.is_new for part in parts):
-        machine.unseen()  # what an unread call returned may be a tensor
+    if any(map(may_be_array, parts)):
+        machine.unseen()
     note(parts, "shown")
     texts = ["", *(constant(part) if isinstance(constant(part), str) else "" for part in parts), ""]
     if machine.loops and re.search("loss|step|epoch|iter", " ".join(texts), re.I):
@@ -138,12 +140,14 @@ def _scales(op: ast.operator) -> bool:
 
 
 def _plain(op: ast.operator, left: Value, right: Value) -> Value:
-    marks = (left.marks | right.marks) - (set() if not isinstance(op, ast.Sub) else {Mark.PROMPT, Mark.LIMIT})
-    if _scales(op) and any(_is_prefix(each) and _scale(each) == 1 for each in (left, right)):
+    marks = left.marks | right.marks
+    if isinstance(op, ast.Sub):  # as when the prompt's length is taken off
+        marks -= {Mark.PROMPT, Mark.LIMIT}
+    if _scales(op) and any(_is_power_of_thousand(each) and _scale(each) == 1 for each in (left, right)):
         marks |= {Mark.SCALED}
     a, b = constant(left), constant(right)
     if a == "cuda:":
-        return Const("cuda:?")
+        return Const(SOME_GPU)
     if isinstance(a, int | float) and isinstance(b, int | float) and abs(a) < 1e30:
         try:
             return Const(_ARITHMETIC[type(op)](a, b)).marked(marks)
@@ -153,13 +157,12 @@ def _plain(op: ast.operator, left: Value, right: Value) -> Value:
 
 
 def _scale(value: Value) -> float:
-    """The giga or tera that a number is, or was multiplied by. A kilo or a mega may be a size."""
-    is_large = _is_prefix(value) and abs(math.log10(constant(value))) > 8
+    """The factor of 1e9 or more (or its inverse) in a number. 1e3 and 1e6 do not count: they may be sizes."""
+    is_large = _is_power_of_thousand(value) and abs(math.log10(constant(value))) > 8
     return float(constant(value)) if is_large else value.scale
 
 
-def _is_prefix(value: Value) -> bool:
-    """Whether it is a power of a thousand, such as converts units."""
+def _is_power_of_thousand(value: Value) -> bool:
     number = constant(value)
     if not isinstance(number, int | float) or not 0 < number < 1e30 or number == 1:
         return False
@@ -178,7 +181,7 @@ def _with_figure(machine: Machine, op: ast.operator, left: Value, right: Value) 
         note([figure], "trimmed" if machine.on_some_passes else "averaged")
     elif isinstance(op, ast.Div | ast.FloorDiv) and figure is right:
         machine.timeline.rates.append(Rate(machine.place, other.marks, reading))
-        lost = _is_prefix(other) or Mark.SCALED in other.marks
+        lost = _is_power_of_thousand(other) or Mark.SCALED in other.marks
         unit = None if lost or reading.unit is None else reading.unit * other.scale
         return Figure(Reading(reading.regions, unit, not reading.is_rate))
     elif _scales(op):
@@ -191,7 +194,7 @@ def _with_figure(machine: Machine, op: ast.operator, left: Value, right: Value) 
 def _scaled_unit(reading: Reading, by: Value, multiplied: bool) -> float | None:
     if reading.unit is None:
         return None
-    if _is_prefix(by):
+    if _is_power_of_thousand(by):
         factor: float = constant(by)
         return reading.unit / factor if multiplied != reading.is_rate else reading.unit * factor
     number = constant(by)

@@ -25,6 +25,7 @@ from gpulore.bench.review.reading.values import (
     Value,
     constant,
     flatten,
+    integer,
     join,
 )
 from gpulore.bench.review.reading.variables import element
@@ -147,7 +148,7 @@ class Flow(Expressions):
         self.loops, self.arms, self.pass_token, self.arms_before_loop = saved
 
     def repeat(self, loop: Loop, body: Callable[[], object]) -> None:
-        """One pass stands for them all, unless it reads a clock: then a second shows what carries over."""
+        """Walk a loop's body once, or twice if it reads a clock, to see what one pass leaves to the next."""
         before = len(self.timeline.steps)
         if loop.count != 0:
             self._pass(loop, body)
@@ -156,10 +157,10 @@ class Flow(Expressions):
             self._pass(loop, body)
 
     def _can_spell_out(self, values: Items) -> bool:
-        """Whether to walk each case. Sizes are not worth it, and neither are many cases in all."""
+        """Whether to walk a loop once for each value. Not for a list of sizes, or for many cases in all."""
         cases = prod(loop.count or 1 for loop in self.loops if loop.over is Over.CASES) * len(values.items)
         are_sizes = len(values.items) > 2 and all(
-            type(constant(each)) is int for each in flatten(values.keys or values.items)
+            integer(each) is not None for each in flatten(values.keys or values.items)
         )
         return values.exact and 0 < cases <= _MOST_CASES and not are_sizes and self.allowance > 0
 

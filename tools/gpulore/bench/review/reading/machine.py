@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -98,10 +97,7 @@ class Machine(ABC):
         where = first_on_device(values) or next(arrays, Array(None))
         if where.device is None:
             self.unseen()
-        same = (
-            "matmul" if name in ("mm", "dot", "MatMult") else name.lower().rstrip("_").replace("mult", "mul")
-        )
-        return self.launch(Kind.OPERATION, same, where, values)
+        return self.launch(Kind.OPERATION, _usual_name(name), where, values)
 
     def read_on_host(self, values: Iterable[Value]) -> None:
         """The host needs the contents of these values, so it waits for their devices."""
@@ -151,10 +147,9 @@ class Machine(ABC):
         yield
         self.modes = self.modes._replace(**changed)  # type: ignore[arg-type]
 
-    def is_whole_statement(self) -> bool:
-        """Whether the result of the call being made is thrown away."""
-        statement = self.place.statement
-        if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)):
-            return False
-        called = statement.value.func
-        return isinstance(called, ast.Attribute) and called.attr in libraries.MOVES | libraries.MODEL_SETTINGS
+
+def _usual_name(operation: str) -> str:
+    """One name for an operator, its function and its method, so that each warms the others up."""
+    if operation in ("mm", "dot", "MatMult"):
+        return "matmul"
+    return operation.lower().rstrip("_").replace("mult", "mul")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 
 from gpulore.bench.review.reading import figures, libraries
@@ -23,7 +24,7 @@ from gpulore.bench.review.reading.values import (
     names_device,
     on_device,
 )
-from gpulore.bench.review.timeline import HOST, SOME_DEVICE, Kind, Mark
+from gpulore.bench.review.timeline import HOST, SOME_DEVICE, SOME_GPU, Kind, Mark
 
 _FORCED_LENGTH = re.compile(r"min_new_tokens|min_length|ignore_eos|eos_token_id\W+(None|-1)|suppress_tokens")
 
@@ -74,7 +75,7 @@ def _of_plain(machine: Machine, owner: Value, name: str, arguments: Arguments) -
     text = constant(owner)
     if isinstance(text, str) and name == "format":
         if text.startswith("cuda:"):
-            return Const("cuda:?")
+            return Const(SOME_GPU)
         pieces = re.split(r"\{(?::[^{}]*)?\}", text)
         return figures.fill_in(machine, pieces, list(arguments))
     if isinstance(text, str) and name == "startswith" and isinstance(constant(arguments.first), str):
@@ -112,7 +113,9 @@ def _move(machine: Machine, owner: Value, name: str, arguments: Arguments) -> Va
     device = _target(machine, name, arguments)
     if device is None:
         return owner
-    if isinstance(owner, Thing) and (owner.is_model or owner.cls or machine.is_whole_statement()):
+    if isinstance(owner, Thing) and (
+        owner.is_model or owner.cls or _discards_result(machine.place.statement)
+    ):
         machine.add(Kind.TRANSFER, device=owner.device if on_device(owner) else SOME_DEVICE)
         owner.device, owner.is_model = device, True
         return owner
@@ -134,6 +137,14 @@ def _move(machine: Machine, owner: Value, name: str, arguments: Arguments) -> Va
     return moved
 
 
+def _discards_result(statement: ast.stmt) -> bool:
+    """Whether it is a statement such as ``x.to(device)``, which has an effect only on a model."""
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=method))):
+            return method in libraries.MOVES | libraries.MODEL_SETTINGS
+    return False
+
+
 def _target(machine: Machine, name: str, arguments: Arguments) -> str | None:
     """The device that a move names, or None if it changes only the type."""
     given = arguments.get(0, "device")
@@ -141,10 +152,10 @@ def _target(machine: Machine, name: str, arguments: Arguments) -> str | None:
         return HOST
     if name == "cuda":
         named = machine.device_named(given or Const("cuda"))
-        return named if named.startswith("cuda") else "cuda:?"
+        return named if named.startswith("cuda") else SOME_GPU
     called = getattr(given, "name", "")
     if name == "type":
-        return "cuda:?" if "cuda" in called else HOST if called.endswith("Tensor") else None
+        return SOME_GPU if "cuda" in called else HOST if called.endswith("Tensor") else None
     if given is None or (isinstance(given, Symbol) and called.startswith("torch.") and "()" not in called):
         return None
     if re.search("type|precision|format", called):
@@ -164,9 +175,8 @@ def _of_array(machine: Machine, array: Value, name: str, arguments: Arguments) -
     if name in libraries.METADATA:
         return Value()
     if name in libraries.VIEWS:
-        return Array(array.device, array.library).marked(
-            [*array.row_marks, *[Mark.PINNED] * (name == "pin_memory")]
-        )
+        view = Array(array.device, array.library).marked(array.row_marks)
+        return view.marked([Mark.PINNED]) if name == "pin_memory" else view
     if name in libraries.FILLS or (name in libraries.CASTS and name not in ("clone", "contiguous")):
         return machine.launch(Kind.FILL, name, array)
     if name in ("copy_", "set") and HOST in (array.device, arguments.first.device):
@@ -237,7 +247,7 @@ def call_thing(machine: Machine, thing: Thing, arguments: Arguments, *, is_model
 
 
 def _generate(machine: Machine, model: Value, arguments: Arguments) -> Value:
-    """Generation tests for the end after each token, so it has waited by the time it returns."""
+    """A call of ``generate``. It reads each token on the host, so its work is done when it returns."""
     where = first_on_device([model, *arguments]) or Array(None)
     machine.launch(Kind.GENERATE, model, where, arguments)
     machine.add(Kind.TRANSFER)

@@ -57,7 +57,7 @@ class _Interpreter(Statements):
         return self.timeline
 
     def call_alone(self, function: Function, cls: Class | None) -> None:
-        """Call a function as an unknown caller would: its defaults hold only for counts and GPUs."""
+        """Call a function with unknown arguments. Of constant defaults, only numbers and GPUs stay."""
         self.stack = (Place(function.scope.source, ast.Pass(), function.node.lineno),)
         defaults = function.defaults.items()
         named = {name: Thing(name) for name, value in defaults if not _is_count_or_gpu(value)}
@@ -104,8 +104,10 @@ class _Interpreter(Statements):
 
     def _load(self, path: Path | None) -> Scope | None:
         """The variables of one of the project's modules. What it does when imported is left out."""
-        if path is None or path in self.modules:
-            return self.modules.get(path) if path else None
+        if path is None:
+            return None
+        if path in self.modules:
+            return self.modules[path]
         source = self.project.source(path) if self.import_depth < _DEEPEST_IMPORT else None
         if source is None:
             return None
@@ -137,7 +139,7 @@ def timelines(source: Source, project: Project) -> Iterator[Timeline]:
 
 
 def _timing_functions(source: Source, defined: list[Function]) -> list[Function]:
-    """The functions that read a clock, after their callers, which know more about the arguments."""
+    """The functions that read a clock, and their callers. Callers come first: they know the arguments."""
     texts = {
         each: "\n".join(text for _, text in source.rows[_first_line(each) - 1 : each.node.end_lineno])
         for each in defined

@@ -16,7 +16,7 @@ _DEVICE_NAME = re.compile(r"(cuda|mps|xpu|npu)(?::(\d+|\?))?")
 
 
 class Value:
-    """On its own, a plain value on the host about which nothing else is known, such as a number."""
+    """The base of all values. An instance of it is an unknown value on the host, such as a number."""
 
     marks: frozenset[Mark] = frozenset()
     terms: tuple[Value, ...] = ()
@@ -194,6 +194,22 @@ def constant(value: Value | None) -> Any:
     return value.value if isinstance(value, Const) else None
 
 
+def integer(value: Value | None) -> int | None:
+    """The value, if it is known to be an int. A bool is not one."""
+    number = constant(value)
+    return number if type(number) is int else None
+
+
+def numbered_device(kind: str, index: Value) -> Const:
+    """A device's name, such as ``cuda:1``. The index may be unknown."""
+    return Const(f"{kind}:{SOME_DEVICE if integer(index) is None else integer(index)}")
+
+
+def may_be_array(value: Value) -> bool:
+    """Whether it is the result of a call that could not be read, and so may be an array on a GPU."""
+    return type(value) is Thing and value.is_new and not value.device
+
+
 def flatten(values: Iterable[Value], depth: int = 3) -> Iterator[Value]:
     for value in values:
         if not isinstance(value, Items):
@@ -217,7 +233,7 @@ def names_device(value: Value | None) -> bool:
 
 
 def identity(value: Value) -> Hashable:
-    """What makes two callables the same work."""
+    """The function behind a callable, so that two wrappers of it count as the same work."""
     if isinstance(value, Kernel | Partial):
         return identity(value.inner)
     return value.node if isinstance(value, Function) else value
@@ -235,7 +251,7 @@ def join(first: Value, second: Value) -> Value:
         if found := next(filter(prefer, (first, second)), None):
             return found
     if isinstance(first, Stamp) and isinstance(second, Stamp):
-        return max(first, second, key=lambda stamp: stamp.step.index)  # a clock that may restart, does
+        return max(first, second, key=lambda stamp: stamp.step.index)  # assume that the clock restarted
     for kind in (Stamp, Figure, Array):
         if isinstance(second, kind) or isinstance(first, kind):
             return second if isinstance(second, kind) else first

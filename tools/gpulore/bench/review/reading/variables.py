@@ -37,9 +37,8 @@ class Variables(Calls):
             case ast.Name(id=name):
                 self._name_it(value, name)
                 holders = (each for each in self.scope.chain() if name in each.variables)
-                (next(holders, self.scope) if name in self.scope.outer_names else self.scope).variables[
-                    name
-                ] = value
+                scope = next(holders, self.scope) if name in self.scope.outer_names else self.scope
+                scope.variables[name] = value
             case ast.Attribute(attr=name):
                 self._name_it(value, name)
                 if isinstance(owner := self.evaluate(target.value), Thing | Symbol):

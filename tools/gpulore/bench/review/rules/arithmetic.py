@@ -101,7 +101,9 @@ def wrong_unit(timeline: Timeline) -> Iterator[Fault]:
     """
     for label in timeline.labels:
         reading, meant = label.reading, _unit_meant(label)
-        if not (meant and reading.unit and _is_certain(reading)) or math.isclose(meant, reading.unit):
+        if not (meant and reading.unit) or math.isclose(meant, reading.unit):
+            continue
+        if not _is_of_gpu(reading) or _may_change_unit(reading):
             continue
         factor = meant / reading.unit if not reading.is_rate else reading.unit / meant
         if reading.is_rate and not (
@@ -132,17 +134,17 @@ def _mixes_units(pair: Pair) -> bool:
     if units != {True: 1, False: 1e-3} or left.is_rate or right.is_rate:
         return False
     converts = re.search(r"1_?000|1e-?0?3|\.001", place.source.rows[place.line - 1][1])
-    return not converts and _is_certain(left, right, gpu=False)
+    return not converts and not _may_change_unit(left) and not _may_change_unit(right)
 
 
-def _is_certain(*readings: Reading, gpu: bool = True) -> bool:
-    """False for a CPU's time, and for a total over 1,000 calls, which is also one call's in the next unit."""
-    regions = [region for reading in readings for region in reading.regions]
-    counts = {
-        loop.count for region in regions for step in (*region.steps, region.stop) for loop in step.loops
-    }
-    on_gpu = all(region.work or region.start.kind is not Kind.HOST_CLOCK for region in regions)
-    return (on_gpu or not gpu) and not counts & {1000, 10**6}
+def _is_of_gpu(reading: Reading) -> bool:
+    return all(region.work or region.start.kind is not Kind.HOST_CLOCK for region in reading.regions)
+
+
+def _may_change_unit(reading: Reading) -> bool:
+    """Whether it sums 1,000 or a million calls: 1,000 calls in seconds are one call in milliseconds."""
+    steps = (step for region in reading.regions for step in (*region.steps, region.stop))
+    return any(loop.count in (1000, 10**6) for step in steps for loop in step.loops)
 
 
 def _name(unit: float) -> str:
@@ -152,12 +154,13 @@ def _name(unit: float) -> str:
 
 
 def _unit_meant(label: Label) -> float | None:
+    """The unit that the text after or before the figure states, or else its name."""
     units = _RATES if label.reading.is_rate else {size: pattern for size, (_, pattern) in _TIMES.items()}
     forms = [(r"\s*(?:{})(?![\w=:])", label.after), (r".*[(\[](?:{})[)\]]\W*$", label.before)]
     if label.reading.is_rate:
         forms += [(r"(?:.*\W)?(?:{})\W*$", label.before), (r"(?:.*_)?(?:{})$", label.name)]
     else:
-        forms += [(r"(?:.*_(?:{0})|(?=sec)(?:{0}))$", label.name)] if _is_last_word(label) else []
+        forms += [(r"(?:.*_(?:{0})|(?=sec)(?:{0}))$", label.name)] if _name_tells_unit(label) else []
     for form, text in forms:
         for size, pattern in units.items() if text else ():
             if re.match(form.format(pattern), text, re.I):
@@ -165,7 +168,7 @@ def _unit_meant(label: Label) -> float | None:
     return None
 
 
-def _is_last_word(label: Label) -> bool:
+def _name_tells_unit(label: Label) -> bool:
     """Whether the name's unit can be trusted: a variable such as ``total_ms`` may be converted afterwards."""
     later = (
         each

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from gpulore.bench.review.rules.first_calls import is_cold_on_purpose
 from gpulore.bench.review.rules.purpose import benchmarks, is_labelled, is_log
 from gpulore.bench.review.rules.rule import Fault, line_of, rule, seen_from
-from gpulore.bench.review.timeline import Kind, Loop, Over, Region, Timeline
+from gpulore.bench.review.timeline import Kind, Timeline
 
 _PROFILING = re.compile(r"prof|trac|overhead", re.I)
 _USES_GRADIENTS = re.compile(r"backward|requires_grad|autograd\.grad|\.train\(\)|\.optim\b")
@@ -124,7 +124,7 @@ def single_sample(timeline: Timeline) -> Iterator[Fault]:
     ```
     """
     for region in benchmarks(timeline, Kind.HOST_CLOCK, Kind.EVENT) if timeline.whole else ():
-        once = not _repeats(region) and all(region.calls(step) == 1 for step in region.work)
+        once = not region.repeats and all(region.calls(step) == 1 for step in region.work)
         if once and not is_cold_on_purpose(region):
             message = "this is one reading of one call, so nothing shows how much it varies"
             yield Fault(
@@ -160,10 +160,8 @@ def one_after_the_other(timeline: Timeline) -> Iterator[Fault]:
         left, right = pair.left.regions[-1], pair.right.regions[-1]
         apart = left.stop.index <= right.start.index or right.stop.index <= left.start.index
         on_gpu = all(each.work and not is_log(each) for each in (left, right))
-        unmixed = not set(pair.left.regions) & set(pair.right.regions) and not _repeats(left) & _repeats(
-            right
-        )
-        if pair.is_ratio and apart and on_gpu and unmixed:
+        interleaved = set(pair.left.regions) & set(pair.right.regions) or left.repeats & right.repeats
+        if pair.is_ratio and apart and on_gpu and not interleaved:
             message = "these two were timed one after the other, so their ratio includes the GPU's drift"
             yield Fault(
                 [pair.place],
@@ -171,7 +169,3 @@ def one_after_the_other(timeline: Timeline) -> Iterator[Fault]:
                 message,
                 "Time them in pairs, in random order, as `gpulore compare` does.",
             )
-
-
-def _repeats(region: Region) -> set[Loop]:
-    return {loop for loop in region.stop.loops if loop.over is not Over.CASES and loop.count != 1}

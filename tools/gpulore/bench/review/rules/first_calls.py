@@ -76,7 +76,8 @@ def no_warm_up(timeline: Timeline) -> Iterator[Fault]:
 
 
 def _is_cold(region: Region) -> bool:
-    if any(step.kind is Kind.UNSEEN and step.operands for step in region.earlier):
+    """Whether the source shows that nothing before the region has warmed its work up."""
+    if any(step.may_be_work for step in region.earlier):
         return False
     earlier = [step for step in region.timeline.steps[: region.start.index] if step.is_work]
     if (region.timeline.warm | {step.what for step in earlier}) & {step.what for step in region.work}:
@@ -89,12 +90,13 @@ def _is_cold(region: Region) -> bool:
     return (
         region.timeline.whole
         and is_plain
-        and all(step.kind is Kind.FILL or (not step.loops and not _is_product(step)) for step in earlier)
+        and all(step.kind is Kind.FILL or (not step.loops and _is_light(step)) for step in earlier)
     )
 
 
-def _is_product(step: Step) -> bool:
-    return step.kind is not Kind.OPERATION or step.what == "matmul" or step.compiles
+def _is_light(step: Step) -> bool:
+    """Whether it is an operation such as prepares inputs, which warms little else up."""
+    return step.kind is Kind.OPERATION and step.what != "matmul" and not step.compiles
 
 
 @rule("error")
@@ -136,11 +138,10 @@ def compile_in_timer(timeline: Timeline) -> Iterator[Fault]:
         earlier = timeline.steps[: region.start.index]
         called = timeline.warm | {step.what for step in earlier if step.compiles}
         first = next((step for step in region.work if step.compiles and step.what not in called), None)
-        if first is None or any(step.kind is Kind.UNSEEN and step.operands for step in earlier):
+        if first is None or any(step.may_be_work for step in earlier):
             continue
-        is_sure = timeline.whole or isinstance(
-            first.what, tuple
-        )  # or else an unknown caller may have warmed it
+        # An unknown caller may have warmed a kernel up. A tuple marks what torch.compile made here.
+        is_sure = timeline.whole or isinstance(first.what, tuple)
         if is_sure or (first.library != "jax" and first.place.source is timeline.source):
             message = (
                 f"{line_of(first, region)} compiles inside the timer, so the figure includes the compilation"
@@ -151,11 +152,11 @@ def compile_in_timer(timeline: Timeline) -> Iterator[Fault]:
 
 
 def _meant_to_be_warm(timeline: Timeline) -> Iterator[Region]:
+    """The benchmarks whose first reading goes into the figure, and is not meant as a cold start."""
     for region in benchmarks(timeline, Kind.HOST_CLOCK, Kind.EVENT):
         if region.shown and not region.trimmed and not is_cold_on_purpose(region):
-            repeats = [loop for loop in region.stop.loops if loop.over is not Over.CASES and loop.count != 1]
             autorange = any(loop.over is Over.AUTORANGE for loop in region.work[0].loops)
-            if (region.averaged or not repeats) and not autorange:
+            if (region.averaged or not region.repeats) and not autorange:
                 yield region
 
 
@@ -179,7 +180,7 @@ def is_cold_on_purpose(region: Region) -> bool:
 
 
 def _where(region: Region) -> tuple[Place, ...]:
-    """The clock's start. Where that is a helper that times one call for several callers, it is the caller."""
+    """Where to report: at the clock's start, or at the caller if a shared helper times one call."""
     stack = region.start.stack
     callers = {other.start.stack[:-1] for other in region.timeline.regions if other.start.place == stack[-1]}
     return stack[:-1] if len(callers) > 1 and len(stack) > 1 and region.calls(region.work[0]) == 1 else stack

@@ -18,19 +18,26 @@ def benchmarks(timeline: Timeline, *clocks: Kind) -> Iterator[Region]:
 
 
 def is_log(region: Region) -> bool:
-    """Whether it is a deadline, or logs a running clock, a pass over data, training or a whole program."""
-    if region.compared and not region.shown:
-        return True
-    if any(loop not in region.start.loops and loop.over is not Over.AUTORANGE for loop in region.stop.loops):
-        return True
+    """Whether the time serves a progress log or a deadline, so that it need not be exact."""
+    is_deadline = region.compared and not region.shown
+    return is_deadline or _is_running_clock(region) or _times_training(region) or region.has(Kind.LOAD)
+
+
+def _is_running_clock(region: Region) -> bool:
+    """Whether a loop reads a clock that was started before it, or on its previous pass over data."""
     start, stop = region.start, region.stop
-    is_lap = start.stack[:-1] == stop.stack[:-1] and start.place.line > stop.place.line
-    if is_lap and (region.trimmed or any(loop.over is Over.DATA for loop in stop.loops[-1:])):
+    if any(loop not in start.loops and loop.over is not Over.AUTORANGE for loop in stop.loops):
         return True
+    is_lap = start.stack[:-1] == stop.stack[:-1] and start.place.line > stop.place.line
+    return is_lap and (region.trimmed or any(loop.over is Over.DATA for loop in stop.loops[-1:]))
+
+
+def _times_training(region: Region) -> bool:
+    """Whether it logs each optimizer step, or trains in a loop over data."""
     if region.logged and region.has(Kind.UPDATE) and not region.averaged:
         return True
     trains = (step for step in region.steps if step.kind in (Kind.UPDATE, Kind.BACKWARD))
-    return region.has(Kind.LOAD) or any(loop.over is Over.DATA for step in trains for loop in step.loops)
+    return any(loop.over is Over.DATA for step in trains for loop in step.loops)
 
 
 def is_labelled(region: Region, words: re.Pattern[str]) -> bool:

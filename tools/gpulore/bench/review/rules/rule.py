@@ -65,4 +65,4 @@ def seen_from(step: Step, region: Region) -> Place:
 def line_of(step: Step, region: Region) -> str:
     place = seen_from(step, region)
     other_file = f" of {place.source.path.name}" if place.source is not region.timeline.source else ""
-    return f"{place.source.name_line(place.line)}{other_file}"
+    return f"line {place.source.line_in_file(place.line)}{other_file}"

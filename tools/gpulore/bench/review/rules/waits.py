@@ -13,6 +13,7 @@ from gpulore.support.findings import Severity
 _QUEUE_FILLS = 10_000  # calls, of which the GPU's queue holds only the last few
 _ARITHMETIC = ("add", "sub", "mul", "div")
 _LONG_FILL = 10**8  # elements
+_USUAL_CALLS = 10  # assumed for a loop whose length the source does not give
 
 
 @rule("error", fixable=True)
@@ -72,6 +73,7 @@ def stop_without_wait(timeline: Timeline) -> Iterator[Fault]:
 
 
 def _how_wrong(region: Region, pending: list[Step]) -> tuple[Severity, str] | None:
+    """How grave the missing wait is and what it does to the figure, or None if it hardly matters."""
     last, calls = pending[0], region.calls(pending[0])
     first_work = region.work[0].index
     waits = [step for step in region.steps if step.index > first_work and step.waits_for(last)]
@@ -94,12 +96,13 @@ def _how_wrong(region: Region, pending: list[Step]) -> tuple[Severity, str] | No
         return "note", "the figure is mostly that of the copy before it"
     if last.device == SOME_DEVICE:
         return "warning", "on a GPU the figure is the time to launch it, not to run it"
-    if any(step.kind is Kind.UNSEEN and step.operands for step in region.steps) and not _is_heavy(pending):
+    if any(step.may_be_work for step in region.steps) and not _is_heavy(pending):
         return None
     return "error", "the figure is the time to launch it, not to run it"
 
 
 def _is_heavy(steps: list[Step]) -> bool:
+    """Whether any step is a model or a matrix product, which runs far longer than its launch takes."""
     return any(
         step.kind in (Kind.MODEL, Kind.BACKWARD) or step.what in ("matmul", "bmm", "einsum") for step in steps
     )
@@ -171,8 +174,8 @@ def _matters(region: Region, pending: list[Step]) -> bool:
         return False
     timed = {step.what for step in region.work}
     alike = [step for step in pending if step.what in timed or _is_heavy([step]) or step.size >= _LONG_FILL]
-    calls = max((region.calls(step) or 10 for step in region.work), default=1)
-    return any((region.calls(step) or 10) * 20 > calls for step in alike)
+    calls = max((region.calls(step) or _USUAL_CALLS for step in region.work), default=1)
+    return any((region.calls(step) or _USUAL_CALLS) * 20 > calls for step in alike)
 
 
 def _advice(launch: Step, when: str) -> str:

@@ -21,9 +21,10 @@ from gpulore.bench.review.reading.values import (
     Value,
     constant,
     first_on_device,
+    may_be_array,
     on_device,
 )
-from gpulore.bench.review.timeline import HOST, Kind, Mark
+from gpulore.bench.review.timeline import HOST, SOME_GPU, Kind, Mark
 
 
 def _library(symbol: Symbol) -> str:
@@ -67,7 +68,7 @@ def _to_host(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
     ):
         return Const(int(constant(first))).marked(first.marks)
     machine.read_on_host(arguments)
-    if type(first) is Thing and first.is_new and not first.device:
+    if may_be_array(first):
         machine.unseen()
     if symbol.name.startswith(("builtins", "math")):
         return first if isinstance(first, Stamp) else Value().marked(first.marks)
@@ -128,7 +129,7 @@ def _backward(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
 
 @acts
 def _replay(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
-    return machine.launch(Kind.OPERATION, symbol.owner, Array("cuda:?"))
+    return machine.launch(Kind.OPERATION, symbol.owner, Array(SOME_GPU))
 
 
 @acts
@@ -139,7 +140,7 @@ def _model(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
     model.is_model = model.is_new = True
     if device := arguments.named.get("device") or arguments.named.get("device_map"):
         spread_out = isinstance(device, Items) or constant(device) in ("auto", "balanced", "sequential")
-        model.device = "cuda:?" if spread_out else machine.device_named(device)
+        model.device = SOME_GPU if spread_out else machine.device_named(device)
     elif machine.modes.default_device != HOST:
         model.device = machine.modes.default_device
     return model
@@ -150,7 +151,7 @@ def _compile(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
     if not arguments.positional and "Kernel" not in symbol.name and "model" not in arguments.named:
         return symbol  # it was given its options, and takes the function next
     home = _home(machine, symbol)
-    runs_on = home.device if home else "cuda:?" if symbol.name.startswith("triton") else None
+    runs_on = home.device if home else SOME_GPU if symbol.name.startswith("triton") else None
     return Kernel(
         arguments.first, libraries.effect_of(symbol.name) is Effect.COMPILE, _library(symbol), runs_on
     )

@@ -15,6 +15,7 @@ from gpulore.bench.review.reading.values import (
     Thing,
     Value,
     constant,
+    integer,
 )
 from gpulore.bench.review.timeline import HOST, SOME_DEVICE, Kind, Loop, Over
 
@@ -63,8 +64,7 @@ def _timeit(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
     given = timer.made_with if timer else arguments
     repeats = symbol.name.endswith("repeat")
     number = arguments.get((0 if timer else 3) + repeats, "number") or Const(10**6)
-    count = constant(number) if type(constant(number)) is int else None
-    loop = Loop(Over.AUTORANGE) if symbol.name.endswith("autorange") else Loop(Over.REPEATS, count)
+    loop = Loop(Over.AUTORANGE) if symbol.name.endswith("autorange") else Loop(Over.REPEATS, integer(number))
     readings: list[Value] = []
 
     def once() -> None:

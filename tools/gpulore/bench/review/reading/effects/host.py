@@ -21,9 +21,11 @@ from gpulore.bench.review.reading.values import (
     constant,
     first_on_device,
     flatten,
+    integer,
     names_device,
+    numbered_device,
 )
-from gpulore.bench.review.timeline import HOST, SOME_DEVICE
+from gpulore.bench.review.timeline import HOST
 
 
 @acts
@@ -67,8 +69,8 @@ def _false(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
 def _device(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
     kind, index = arguments.first, arguments.get(1, "index")
     if index and names_device(kind):
-        return Const(f"{constant(kind)}:{constant(index) if type(constant(index)) is int else SOME_DEVICE}")
-    if type(constant(kind)) is int:
+        return numbered_device(constant(kind), index)
+    if integer(kind) is not None:
         return Const(machine.device_named(kind))
     return kind if isinstance(kind, Const) else Thing("device")
 
@@ -126,12 +128,11 @@ def _map(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
 def _add_option(machine: Machine, symbol: Symbol, arguments: Arguments) -> Value:
     """Keep an option's default if it is a count or a GPU. Every value of any other option is followed."""
     flags = [flag for flag in map(constant, arguments.positional) if isinstance(flag, str)]
-    name = constant(arguments.named.get("dest")) or max(flags, key=len, default="").lstrip("-").replace(
-        "-", "_"
-    )
+    longest = max(flags, key=len, default="")
+    name = constant(arguments.named.get("dest")) or longest.lstrip("-").replace("-", "_")
     default = arguments.named.get("default") or Value()
     offered = flatten([default, arguments.named.get("choices") or Value()])
-    kept = next(filter(names_device, offered), default if type(constant(default)) is int else None)
+    kept = next(filter(names_device, offered), default if integer(default) is not None else None)
     if symbol.owner and kept and (names_device(kept) or not re.search("gpu|cuda|device|rank", name)):
         symbol.owner.attributes[name] = kept
     elif (
