@@ -171,7 +171,7 @@ def test_one_command_is_timed_under_each_sides_variables(cli):
         ("--command|echo 1,5|--command|echo 1|--figure|\\S+", "'1,5', which is no number"),
         ("--command|sleep 9|--command|true|--timeout|0.2", "timed out"),
         ("--command|true|--command|true|--figure|(", "no regular expression"),
-        ("--from|a.json|--from|b.json", "one comparison at a time"),
+        ("--from|a.json|--from|b.json", "joins the shards"),
         ("--command|true", "two commands are needed"),
         ("--command|true|--command|true|--cache|cold", "--cache does not apply to commands"),
         ("bench.py:run|--base|nowhere", "git knows no revision 'nowhere'"),

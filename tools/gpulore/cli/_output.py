@@ -42,23 +42,27 @@ def file_option(flag: str, help: str) -> Callable[[_F], _F]:
 html_option = file_option("--html", "Also write one self-contained page with plots.")
 
 
-def input_option(*names: str, default: str | None = None, **attributes: Any) -> Callable[[_F], _F]:
+def input_option(
+    *names: str, default: str | None = None, hint: str = "", **attributes: Any
+) -> Callable[[_F], _F]:
     """An option that names one input. Two are refused, where click would keep the last without a word."""
 
     def only(ctx: click.Context, param: click.Parameter, given: tuple[object, ...]) -> object:
         first, *others = dict.fromkeys(given or [None])
         if others:
             cause = f"{names[0]} takes one {param.metavar}, and was given {first} and {others[0]}"
-            raise GpuloreError(cause, hint="Run the command once for each.")
+            raise GpuloreError(cause, hint=f"Run the command once for each. {hint}".rstrip())
         return first
 
     defaults = [default] if default else []
     return click.option(*names, multiple=True, default=defaults, callback=only, **attributes)
 
 
-def saved_option(help: str) -> Callable[[_F], _F]:
+def saved_option(help: str, hint: str = "") -> Callable[[_F], _F]:
     """``--from FILE``, passed as ``saved``."""
-    return input_option("--from", "saved", type=click.Path(path_type=Path), metavar="FILE", help=help)
+    return input_option(
+        "--from", "saved", type=click.Path(path_type=Path), metavar="FILE", help=help, hint=hint
+    )
 
 
 def require_apart(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:

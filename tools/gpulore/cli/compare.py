@@ -31,6 +31,7 @@ from gpulore.cli._output import (
     print_json,
     progress_bars,
     require_apart,
+    saved_option,
     say,
 )
 from gpulore.cli._sides import Apart, sides_options
@@ -93,13 +94,9 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
     metavar="FRACTION",
     help="Exit 1 only if the result is invalid, or shown to be slower by more than this, such as 0.03.",
 )
-@click.option(
-    "--from",
-    "saved",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Show a saved record instead of measuring.",
+@saved_option(
+    "Show a saved record instead of measuring.",
+    "`gpulore sweep --from A --from B` joins the shards of a sweep.",
 )
 @file_option("--out", "Save the record, with its raw samples.")
 @html_option
@@ -108,7 +105,7 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
 def command(
     ctx: click.Context,
     /,
-    saved: tuple[Path, ...],
+    saved: Path | None,
     require: tuple[str, ...],
     out: Path | None,
     html: Path | None,
@@ -134,9 +131,6 @@ def command(
       gpulore compare --command ./old --command ./new
       gpulore compare --from result.json --format markdown
     """
-    if len(saved) > 1:
-        hint = "Run it once for each. `gpulore sweep --from A --from B` joins the shards of a sweep."
-        raise GpuloreError("--from shows one comparison at a time", hint=hint)
     if not saved:
         result = _compare(ctx, measuring, {"--out": out, "--html": html})
     elif any(
@@ -146,8 +140,8 @@ def command(
             "--from shows a record as it was measured", hint="Leave out the functions and their options."
         )
     else:
-        require_apart({"--html": html}, [*saved, out])
-        result = Comparison.load(saved[0])
+        require_apart({"--html": html}, [saved, out])
+        result = Comparison.load(saved)
     record = ComparisonRecord.from_json(result.record)
     gate = apply_gate(record, require, measuring["max_slowdown"])
     try:
