@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from gpulore.knowledge.rules.registry import RULES
 from gpulore.support.records import dump_json
 from tests.files import git, write
 from tests.knowledge.rules.trees import CLOCKS, METADATA, SKILL, append, findings, read, replace, rules_of
@@ -188,3 +189,12 @@ def test_nothing_is_generated_while_there_are_errors(faulty, cli):
         assert result.exit_code == 1
         assert "error[broken-link]" in result.stdout
     assert read(faulty, "knowledge/coverage.json") == before
+
+
+def test_a_listed_rule_that_the_check_does_not_run_names_its_command(cli, sample):
+    pages = json.loads(cli("rule", "--format", "json").stdout)["rules"]
+    foreign = {page["name"]: page["family"] for page in pages if page["name"] not in RULES}
+    for name, command in (foreign | {family: family for family in foreign.values()}).items():
+        result = cli("check", "--select", name)
+        assert result.exit_code == 2
+        assert f"belongs to `gpulore {command}`" in result.stderr

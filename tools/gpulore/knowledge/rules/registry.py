@@ -40,12 +40,16 @@ RULES = {
 }
 ALWAYS_ON = frozenset(name for name, rule in RULES.items() if rule.family == "files")
 """The other rules skip what could not be read, so without these a broken file would pass."""
+_OTHER_COMMANDS = dict.fromkeys((FAMILY, *BASES), "review") | dict.fromkeys(("site", "site-link"), "site")
 
 
 def expand(names: Iterable[str], path: str | None = None, line: int | None = None) -> set[str]:
     """Turn names of rules and families into rule names. An unknown one is an error at ``path``."""
     found: set[str] = set()
     for name in names:
+        if command := _OTHER_COMMANDS.get(name):
+            cause = f"`{name}` belongs to `gpulore {command}`, and the check does not run it"
+            raise GpuloreError(cause, path=path, line=line, hint="Leave it out here.")
         if name not in RULES and name not in FAMILIES:
             hint = f"{suggestion(name, [*RULES, *FAMILIES])}`gpulore rule` lists them."
             raise GpuloreError(f"no rule or family is called `{name}`", path=path, line=line, hint=hint)
