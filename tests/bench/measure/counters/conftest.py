@@ -22,6 +22,8 @@ def runs(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(
         "gpulore.bench.measure.counters.collect.open_device", lambda name: Device("cpu", "fake")
     )
+    # Once another test has loaded torch's compiler, each run would spend seconds on loading it too.
+    monkeypatch.setattr("gpulore.bench.measure.counters.torch_settings._COMPILER", ())
     return lambda: log.read_text().splitlines()
 
 

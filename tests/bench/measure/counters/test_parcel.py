@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
 
@@ -107,13 +108,16 @@ def test_what_would_arrive_uncompiled_is_refused(key):
 
 
 def test_settings_are_carried_over():
+    compiler = import_module("torch._dynamo.config")
     before = torch_settings.capture()
+    compiler.suppress_errors = True
     torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("high")
     with torch.inference_mode():
         wanted = torch_settings.capture()
     with torch_settings.applied(before):
         assert (torch.backends.cudnn.benchmark, torch.backends.cuda.matmul.allow_tf32) == (False, False)
+        assert not compiler.suppress_errors
     with torch_settings.applied(wanted):
         assert torch_settings.capture() == wanted
     with torch_settings.applied(before):
