@@ -3,8 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 AGAINST := $(if $(BASE),--base '$(BASE)')
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: check test lint verify generate site serve probe lock lowest
+# The tests start hundreds of Python processes, and without cached bytecode each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup check test lint verify generate site serve probe lock lowest
 
 # Every rule, the timing code in our examples and pages, then the pins that differ from BASE (default: the merge base with origin/main).
 check: $(VENV)/.core
@@ -16,8 +20,10 @@ else
 	$(BIN)/gpulore verify --changed $(AGAINST)
 endif
 
+setup: $(VENV)/.dev
+
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -46,13 +52,15 @@ lowest:
 	$(PYTHON) -m venv --clear $(VENV)/lowest
 	grep -oE '[A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(VENV)/lowest/pins.txt
 	$(VENV)/lowest/bin/pip install --quiet --constraint $(VENV)/lowest/pins.txt --editable '.[site,gpu,ncu]' \
-		hypothesis numpy pytest pytest-xdist skills-ref
-	$(VENV)/lowest/bin/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+		build hatchling hypothesis numpy pytest pytest-xdist skills-ref
+	$(VENV)/lowest/bin/$(PYTEST) $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gpulore needs Python 3.11 or later: pass PYTHON=...")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.core $(VENV)/.site $(VENV)/.gpu $(VENV)/.dev: $(VENV)/.%: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.$(if $(filter-out core,$*),[$*])'
-	@touch $@
+# Each stamp stands for an extra of pyproject.toml. `dev` includes all the others.
+STAMPS := $(addprefix $(VENV)/.,core site gpu dev)
+$(STAMPS): $(VENV)/.%: pyproject.toml requirements.lock | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PIP_OPTIONS) --constraint requirements.lock --editable '.$(if $(filter-out core,$*),[$*])'
+	@touch $(if $(filter dev,$*),$(STAMPS),$@ $(VENV)/.core)
