@@ -1,3 +1,5 @@
+import math
+import re
 from html import unescape
 from xml.etree import ElementTree
 
@@ -7,8 +9,21 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from gpulore.support import render, units
-from gpulore.support.report import Axis, Bars, Bullets, Code, Plot, Report, Series, Table, Text
-from gpulore.support.svg import to_svg
+from gpulore.support.guide import Section
+from gpulore.support.report import (
+    Axis,
+    Bars,
+    Bullets,
+    Code,
+    Plot,
+    Report,
+    Series,
+    Table,
+    Text,
+    as_typed,
+    code_span,
+)
+from gpulore.support.svg import WIDE, to_svg
 
 NAME = "gemm<float> | [bold]*x*\x1b[2J"
 REPORT = Report(
@@ -54,6 +69,22 @@ def test_a_name_is_shown_as_typed(name):
     assert unescape(MarkdownIt().enable("strikethrough").renderInline(render.markdown_name(name))) == name
 
 
+@given(st.text("ab*<` ", min_size=1).map(lambda name: " ".join(name.split())).filter(bool))
+def test_any_name_can_be_a_title_or_code(name):
+    report = Report(as_typed(name), [Text(f"in {code_span(name)} and `x`")])
+    for page in (render.to_html(report), MarkdownIt().render(render.to_markdown(report))):
+        assert f">{name}</h" in unescape(page)
+        assert f"<p>in <code>{name}</code> and <code>x</code></p>" in unescape(page)
+
+
+def test_a_page_links_and_carries_a_guides_sections_and_subsections():
+    cell = Text("idle", anchor="inference-benchmark-method.md#use-an-idle-gpu")
+    page = render.to_html(Report("Title", [Table([], [[cell, f"See {' '.join(Section)} host.md#gone."]])]))
+    links = re.findall(r'href="#([^"]+)"', page)
+    assert len(links) == len(Section) + 1
+    assert re.findall(r'<div id="([^"]+)"', page) == links
+
+
 @given(st.lists(st.tuples(*[st.floats(-1e15, 1e15, width=64).map(lambda v: round(v, 9))] * 2)), st.booleans())
 def test_any_points_give_a_well_formed_chart(points, log):
     svg = to_svg(Plot("a < b", Axis("x", log=log), Axis("y", zero=True), [Series("s", points, "line+dots")]))
@@ -65,6 +96,22 @@ def test_bar_lengths_follow_their_values():
     svg = ElementTree.fromstring(to_svg(Bars("t", "µs", ["a", "b", "c"], [("s", [1.0, 3.0, None])])))
     short, long = (float(bar.get("width")) for bar in svg.findall("{*}rect"))
     assert long / short == pytest.approx(3, rel=0.01)
+
+
+def test_a_whisker_spans_its_interval_and_an_open_one_ends_at_the_edge():
+    def whiskers(chart):
+        return [
+            [*map(float, ends)]
+            for ends in re.findall(r"M(\S+) ([\d.]+)m[^L>]+L(\S+) ([\d.]+)m", to_svg(chart))
+        ]
+
+    bars = Bars("t", "×", "abc", [("s", [2.0, 2.0, 1.0])], [[(1.0, 4.0), (0.0, math.inf), None]])
+    (low, _, high, _), (zero, _, edge, _) = whiskers(bars)
+    assert (high - zero) / (low - zero) == pytest.approx(4, rel=0.01)
+    assert high < edge < WIDE
+    series = Series("s", [(1, 2), (2, 2)], "dots", [(1.0, 4.0), (0.0, 2.0)])
+    (_, low, _, high), (_, edge, _, middle) = whiskers(Plot("t", Axis("x"), Axis("y", log=True), [series]))
+    assert (middle, low < edge) == (pytest.approx((low + high) / 2, abs=0.1), True)
 
 
 def test_units():

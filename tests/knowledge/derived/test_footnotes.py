@@ -43,6 +43,11 @@ def test_each_kind_says_what_stands_behind_it(team, claim, expected):
     assert line(team, claim) == expected
 
 
+def test_a_sources_title_is_shown_as_typed(team):
+    edit(team, "knowledge/sources.yaml", "title: Timer", "title: T `a` *b* `")
+    assert line(team, "flush").startswith(r"Pinned: T \`a\` \*b\* \` 1.2.0, `src/timer/testing.py`, `bench`.")
+
+
 @pytest.mark.parametrize(
     ("model", "present", "expected"),
     [

@@ -182,7 +182,7 @@ def test_a_section_is_shown_as_it_was_typed(here, cli, section):
 
 
 def test_a_title_is_shown_as_it_was_typed(here, cli):
-    title = "`do_bench` *and* ~~more~~"
+    title = "`do_bench` *and* ~~more~~ #"
     passes(cli, "init")
     passes(cli, "new", "timing", "clocks", "--title", title)
     for page in (

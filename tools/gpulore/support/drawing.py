@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import math
 import textwrap
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from unicodedata import east_asian_width
 
 from gpulore.support.report import Axis
 
-LETTER = 7.2  # the width of an average letter in the widest common font, in pixels
 LINE = 15  # from one line of text to the next
+
+# The widths of letters in DejaVu Sans, the widest common font, in pixels.
+_WIDTHS = (
+    dict.fromkeys(" ',./:;|Iijl", 4.0)
+    | dict.fromkeys("!()-[]frt", 5.0)
+    | dict.fromkeys("*?_`cksvxyz", 7.0)
+    | dict.fromkeys("#&+<=>^~×→wDGHNOQU", 10.0)
+    | dict.fromkeys("%@…mMW", 12.0)
+)
 
 # Colour-blind readers can tell the first eight apart, and all show on both white and near-black.
 _COLOURS = (
@@ -48,6 +58,11 @@ class Scale:
     def __call__(self, value: float) -> float:
         share = ((math.log10(value) if self.log else value) - self.low) / (self.high - self.low)
         return self.start + share * (self.end - self.start)
+
+    def clamped(self, value: float) -> float:
+        """The pixel for ``value``, or the end of the scale beyond which it lies."""
+        place = self.start if self.log and value <= 0 else self(value)
+        return sorted((self.start, place, self.end))[1]
 
     def ticks(self) -> list[float]:
         """Round values within the scale."""
@@ -102,15 +117,36 @@ def rule(x1: float, y1: float, x2: float, y2: float, *, marked: bool = False) ->
     return f'<path d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}" stroke="currentColor" {style}/>'
 
 
+def whisker(x1: float, y1: float, x2: float, y2: float, paint: str) -> str:
+    """A thin upright or level line with a short bar across each end."""
+    bar = "m-3 0h6m-3 0" if x1 == x2 else "m0-3v6m0-3"
+    return f'<path d="M{x1:.1f} {y1:.1f}{bar}L{x2:.1f} {y2:.1f}{bar}" fill="none" stroke="{paint}"/>'
+
+
 def width_of(words: str) -> float:
-    """About how wide the words are. Capitals and digits take more room than other letters."""
-    return sum(8.2 if letter.isupper() or letter.isdigit() else LETTER - 0.4 for letter in words)
+    """About how wide the words are, in pixels. It errs on the wide side."""
+    return sum(
+        _WIDTHS.get(letter) or (12 if east_asian_width(letter) in "WF" else 8.4 if letter.isupper() else 7.7)
+        for letter in words
+    )
 
 
 def wrapped(words: str, room: float) -> list[str]:
     """The words as lines that are at most ``room`` wide."""
     letters = int(len(words) * room / (width_of(words) or 1))
-    return textwrap.wrap(words, max(letters, 1)) or [""]
+    while True:
+        lines = textwrap.wrap(words, max(letters, 1)) or [""]
+        if letters <= 1 or max(map(width_of, lines)) <= room:
+            return lines
+        letters -= 1
+
+
+def shortened(words: str, room: float) -> str:
+    """As much of the words as fits in ``room``, or nothing if that is too little to read."""
+    if width_of(words) <= room:
+        return words
+    kept = bisect(list(accumulate(map(width_of, words))), room - width_of("…"))
+    return f"{words[:kept]}…" if kept >= 3 else ""
 
 
 def text(x: float, y: float, words: str, anchor: str = "start", extra: str = "") -> str:

@@ -49,7 +49,9 @@ def _sections(file: str) -> dict[str, str]:
     """The Markdown of each section of a guide, by anchor, without its footnotes and links."""
     guide = next((path for skills in _SKILLS for path in skills.glob(f"*/references/{file}")), None)
     text = _LINK.sub(r"\1", _FOOTNOTE.sub("", guide.read_text("utf-8"))) if guide else ""
-    return {_anchor(section): f"### {section}" for section in text.split("\n## ")[1:]}
+    sections = text.removeprefix("# ").split("\n## ")  # the first is the title, with what stands under it
+    subsections = [each for section in sections for each in section.split("\n### ")[1:]]
+    return {_anchor(section): f"### {section}" for section in (*subsections, *sections)}
 
 
 def _anchor(section: str) -> str:

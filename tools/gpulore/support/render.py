@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from gpulore.support.excerpts import SECTION, Excerpts
-from gpulore.support.report import Block, Bullets, Code, Detail, Heading, Report, Table, Text
+from gpulore.support.report import (
+    Block,
+    Bullets,
+    Code,
+    Detail,
+    Heading,
+    Report,
+    Table,
+    Text,
+    as_typed,
+    code_span,
+)
 from gpulore.support.svg import NARROW, to_svg
 
 if TYPE_CHECKING:
@@ -20,10 +31,12 @@ if TYPE_CHECKING:
 Linker = Callable[[str, str], str | None]
 """Gives the address of a guide's section, from the guide's file name and the section's anchor."""
 
-_CODE = re.compile(r"`([^`]+)`")
+_CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # characters that a terminal would take as commands
-_NUMBER = re.compile(r"[-+−±<>~≈ ]*\d[\d.,]*(?: ?\S{1,9})?")
+_NUMBER = re.compile(r"[-+−±<>≤≥~≈ ]*\d[\d.,]*(?: ?\S{1,9})?")
 _PLAIN_WIDTH = 120
+_PHONE_WIDTH = 56  # in letters: a wider table becomes a list on a phone
+_SHORT_CELL = 20  # a page does not wrap a column whose cells are at most this long
 _BLANKS = ("", "-", "–", "missing")
 _STYLES = {"plain": "", "good": "green", "warn": "yellow", "bad": "red", "muted": "dim"}
 
@@ -92,7 +105,7 @@ def _rich(block: Block) -> rich.console.RenderableType | None:
 def _rich_text(cell: str | Text, style: str = "") -> rich.text.Text:
     import rich.text
 
-    return rich.text.Text(_plain(cell), _STYLES[cell.tone] if isinstance(cell, Text) else style)
+    return rich.text.Text(_plain(cell), style or _STYLES[_cleaned(cell).tone])
 
 
 def to_markdown(report: Report) -> str:
@@ -130,25 +143,29 @@ def markdown_text(text: str | Text) -> str:
     def prose(part: str) -> str:
         return re.sub(special, r"\\\g<0>", escape(part, quote=False))
 
-    return _inline(replace(text, text=" ".join(text.text.split())), prose, lambda code: f"`{code}`")
+    return _inline(replace(text, text=" ".join(text.text.split())), prose, code_span)
 
 
 def markdown_name(name: str) -> str:
     """A title or a name, escaped so that Markdown shows it as it was typed, backticks included."""
-    return markdown_text(Text(name, literal=True))
+    return markdown_text(as_typed(name))
 
 
 def to_html(report: Report) -> str:
     """A page that needs no other file. It ends with the sections of the guides that it refers to."""
     excerpts = Excerpts()
     body = "\n".join(html_block(block, excerpts.link) for block in report.blocks)
-    style = files(__package__).joinpath("report.css").read_text("utf-8")
+    style = style_sheet("report") + style_sheet("blocks")
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{escape(report.title)}</title>\n<style>\n{style}</style>\n"
+        f"<title>{escape(_plain(report.title))}</title>\n<style>\n{style}</style>\n"
         f"<h1>{html_text(report.title)}</h1>\n{body}\n{excerpts.html()}</html>\n"
     )
+
+
+def style_sheet(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.css").read_text("utf-8")
 
 
 def html_block(block: Block, link: Linker) -> str:
@@ -163,17 +180,29 @@ def html_block(block: Block, link: Linker) -> str:
     if isinstance(block, Detail):
         body = "".join(html_block(inner, link) for inner in block.blocks)
         return f'<section><h2 id="{escape(block.anchor)}">{html_text(block.title)}</h2>{body}</section>'
-    if not isinstance(block, Table):  # the style sheet shows whichever drawing fits
-        return f'<figure class="chart">{to_svg(block)}{to_svg(block, NARROW)}</figure>'
-    kinds = [' class="number"' if numeric else "" for numeric in _numeric_columns(block)]
-    rows = [("th", block.columns)] * bool(block.columns and block.rows) + [("td", row) for row in block.rows]
-    cells = (
-        "".join(
-            f"<{tag}{kind}>{html_text(cell, link)}</{tag}>" for cell, kind in zip(row, kinds, strict=True)
-        )
-        for tag, row in rows
-    )
-    return f'<div class="table"><table>{"".join(f"<tr>{row}</tr>" for row in cells)}</table></div>'
+    if isinstance(block, Table):
+        return _html_table(block, link)
+    # The style sheet shows whichever drawing fits.
+    return f'<figure class="chart">{to_svg(block)}{to_svg(block, NARROW)}</figure>'
+
+
+def _html_table(table: Table, link: Linker) -> str:
+    """A table that is too wide for a phone has its headers on its cells too, where blocks.css finds them."""
+    header = [table.columns] if table.columns and table.rows else []
+    widths = [max(len(_plain(cell)) for cell in cells) for cells in zip(*header, *table.rows, strict=True)]
+    is_wide = bool(header) and sum(widths) > _PHONE_WIDTH
+    attributes = []
+    for index, numeric in enumerate(_numeric_columns(table)):
+        kind = "number" if numeric else "short" if is_wide and widths[index] <= _SHORT_CELL else ""
+        label = table.columns[index] if is_wide else ""
+        attributes.append((kind and f' class="{kind}"') + (label and f' data-label="{escape(label)}"'))
+
+    def row(tag: str, cells: Sequence[str | Text]) -> str:
+        pairs = zip(attributes, cells, strict=True)
+        return f"<tr>{''.join(f'<{tag}{more}>{html_text(cell, link)}</{tag}>' for more, cell in pairs)}</tr>"
+
+    body = "".join([*(row("th", cells) for cells in header), *(row("td", cells) for cells in table.rows)])
+    return f'<div class="table"><table class="{"wide" if is_wide else "narrow"}">{body}</table></div>'
 
 
 def html_text(cell: str | Text, link: Linker = lambda *_: None) -> str:
@@ -188,13 +217,16 @@ def html_text(cell: str | Text, link: Linker = lambda *_: None) -> str:
 
     cell = _cleaned(cell)
     html = _inline(cell, prose, lambda code: f"<code>{prose(code)}</code>")
-    html = f'<a href="#{escape(cell.anchor)}">{html}</a>' if cell.anchor else html
+    section = SECTION.fullmatch(cell.anchor)
+    if url := link(section["file"], section["anchor"]) if section else cell.anchor and f"#{cell.anchor}":
+        html = f'<a href="{escape(url)}">{html}</a>'
     return html if cell.tone == "plain" else f'<span class="{cell.tone}">{html}</span>'
 
 
 def _inline(text: Text, prose: Callable[[str], str], code: Callable[[str], str]) -> str:
-    parts = [text.text] if text.literal else _CODE.split(text.text)
-    return "".join(code(part) if index % 2 else prose(part) for index, part in enumerate(parts))
+    first, *rest = [text.text] if text.literal else _CODE.split(text.text)
+    spans = zip(rest[1::3], rest[2::3], strict=True)  # each is a fence, its code, and the prose after it
+    return prose(first) + "".join(code(words.strip() or words) + prose(after) for words, after in spans)
 
 
 def _cleaned(cell: str | Text) -> Text:

@@ -5,16 +5,14 @@ All strings are plain text: renderers escape them. Text in `backticks` is shown 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 Tone = Literal["plain", "good", "warn", "bad", "muted"]
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
+Range = tuple[float, float]
+"""The ends of a figure's interval, which a chart draws as a whisker. An end may be infinite."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,23 @@ class Text:
     literal: bool = False
     """Whether it is a name, such as a kernel's, in which a backtick is only a backtick."""
     anchor: str = ""
-    """The ``Detail`` to which a page links it."""
+    """The ``Detail``, or the section of a guide, to which a page links it."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str | Text
+
+
+def as_typed(name: str) -> Text:
+    return Text(name, literal=True)
+
+
+def code_span(words: str) -> str:
+    """The words between backticks. If they hold some themselves, between more of them, as in Markdown."""
+    fence = max(re.findall("`+", words), key=len, default="") + "`"
+    space = " " if "`" in words else ""
+    return f"{fence}{space}{words}{space}{fence}"
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,8 @@ class Series:
     name: str
     points: Sequence[tuple[float, float]]
     style: Literal["line", "dots", "line+dots", "dashed"] = "line"
+    ranges: Sequence[Range | None] = ()
+    """Empty, or the interval of each point's y."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +100,8 @@ class Bars:
     unit: str
     labels: Sequence[str]
     series: Sequence[tuple[str, Sequence[float | None]]]
+    ranges: Sequence[Sequence[Range | None]] = ()
+    """Empty, or for each series the interval of each value."""
 
 
 @dataclass(frozen=True)
@@ -131,5 +149,5 @@ Block = Heading | Text | Code | Bullets | Table | Chart | Detail
 class Report:
     """A title and its blocks. A terminal and Markdown leave out the charts and the details."""
 
-    title: str
+    title: str | Text
     blocks: Sequence[Block]

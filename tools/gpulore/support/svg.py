@@ -12,16 +12,17 @@ from html import escape
 from typing import TypeGuard
 
 from gpulore.support.drawing import (
-    LETTER,
     LINE,
     Scale,
     colour,
     drawable,
     paragraph,
     rule,
+    shortened,
     symbols,
     text,
     tick_label,
+    whisker,
     width_of,
     wrapped,
 )
@@ -59,7 +60,8 @@ def _plot(plot: Plot, width: int, top: float) -> _Drawn:
     parts, top = _legend(keys, width, top)
     bottom = top + (240 if width >= WIDE else 170)
     points = [point for series in plot.series for point in series.points]
-    y = Scale.fit(plot.y, [p[1] for p in points] + [v for _, v in plot.y_marks], bottom, top)
+    ends = [end for series in plot.series for each in series.ranges for end in each or ()]
+    y = Scale.fit(plot.y, [p[1] for p in points] + [v for _, v in plot.y_marks] + ends, bottom, top)
     y_label = wrapped(plot.y.label, bottom - top + 20)
     left = len(y_label) * LINE + 12 + max((width_of(tick_label(tick)) for tick in y.ticks()), default=0)
     right = width - _MARGIN
@@ -73,6 +75,11 @@ def _plot(plot: Plot, width: int, top: float) -> _Drawn:
     for index, series in enumerate(plot.series):
         kept = [(x(a), y(b)) for a, b in series.points if drawable(a, plot.x) and drawable(b, plot.y)]
         parts.append(_series(series, kept, index))
+        aside = 3 * index - 1.5 * (len(plot.series) - 1)  # so that whiskers at one x do not hide each other
+        for (a, _), each in zip(series.points, series.ranges, strict=False):
+            if each and drawable(a, plot.x):
+                low, high = map(y.clamped, each)
+                parts.append(whisker(x(a) + aside, low, x(a) + aside, high, colour(index)))
     return parts + _marks(plot, x, y), bottom + 27 + len(x_label) * LINE
 
 
@@ -115,7 +122,8 @@ def _bars(bars: Bars, width: int, top: float) -> _Drawn:
     widest = max(map(width_of, bars.labels), default=0)
     beside = widest + room < width * 0.6  # otherwise each label stands above its bars
     left = _MARGIN + (widest + 8 if beside else 0)
-    x = Scale.fit(Axis(bars.unit, zero=True), values, left, width - room)
+    ends = [end for column in bars.ranges for each in column for end in each or ()]
+    x = Scale.fit(Axis(bars.unit, zero=True), values + ends, left, width - room)
     height = len(bars.series) * 18
     for row, label in enumerate(bars.labels):
         if beside:
@@ -132,6 +140,10 @@ def _bars(bars: Bars, width: int, top: float) -> _Drawn:
             near, far = sorted((x(0), x(value)))
             size = f'width="{max(far - near, 1):.1f}" height="15"'
             parts.append(f'<rect x="{near:.1f}" y="{y:.1f}" {size} rx="2" fill="{colour(index)}"/>')
+            if bars.ranges and (each := bars.ranges[index][row]):
+                low, high = map(x.clamped, each)
+                parts.append(whisker(low, y + 7.5, high, y + 7.5, "currentColor"))
+                far = max(far, high)
             parts.append(text(far + 5, y + 12, _figure(value, bars.unit)))
         top += height + 8
     return parts, top
@@ -166,8 +178,7 @@ def _timeline(timeline: Timeline, width: int, top: float) -> _Drawn:
             tip = f"<title>{escape(box.text)}</title>" if box.text else ""
             place = f'x="{x(box.start):.2f}" y="{y:.0f}" width="{length:.2f}" height="20"'
             lanes.append(f"<rect {place} {paint}>{tip}</rect>")
-            if box.text and (room := int((length - 6) / LETTER)) >= min(len(box.text), 4):
-                shown = box.text if len(box.text) <= room else f"{box.text[: room - 1]}…"
+            if shown := shortened(box.text, length - 6):
                 lanes.append(text(x(box.start) + 3, y + 14, shown))
         y += 9 + len(name) * LINE
     unit = text(left - 14, y + 16, timeline.unit, "end")

@@ -12,6 +12,7 @@ from gpulore.knowledge.markdown.elements import composed
 from gpulore.support.render import markdown_text
 
 _LONGEST_PATH = 48
+_BACKTICK = "\ue000"  # stands in for a title's backtick, which opens no code span
 
 
 def footnote(claim: Claim, library: Library) -> str:
@@ -27,12 +28,12 @@ def footnote(claim: Claim, library: Library) -> str:
         text = f"Unverified: no GPU has run the probe `{claim.check}` yet."
     if claim.derived:
         text += f" Derived: {_sentence(claim.derived)}"
-    return markdown_text(composed(text))
+    return _markdown(text)
 
 
 def label(claim: Claim, library: Library) -> str:
     """The footnote of an installed skill: the kind of claim, its source's name and what a probe found."""
-    source = source_name(library.sources.get(claim.source or "") or Source(id=claim.source or ""))
+    source = _typed_name(library.sources.get(claim.source or "") or Source(id=claim.source or ""), library)
     found = probes.summary(library, claim.check)
     basis = {
         "pinned": f"Pinned: {source}.",
@@ -42,7 +43,16 @@ def label(claim: Claim, library: Library) -> str:
         "probed": "" if found else "Unverified: no GPU has run its probe.",
     }[claim.kind]
     probed = f" Probed: {found}." if found and claim.kind != "reported" else ""
-    return markdown_text(composed(basis + probed).strip())
+    return _markdown(basis + probed)
+
+
+def _typed_name(source: Source, library: Library) -> str:
+    """The source's name, for ``_markdown`` to show as typed. Footnotes of format 1 have it unescaped."""
+    return source_name(source).replace("`", _BACKTICK if library.lock_format > 1 else "`")
+
+
+def _markdown(text: str) -> str:
+    return markdown_text(composed(text)).replace(_BACKTICK, "\\`")
 
 
 def _findings(claim: Claim, library: Library) -> str:
@@ -101,7 +111,7 @@ def _basis(claim: Claim, library: Library) -> str:
     member = source.member or ""
     if len(member) > _LONGEST_PATH and member.count("/") > 2:  # sources.yaml has the full path
         member = "/".join(["…", *member.split("/")[-2:]])
-    parts = (source_name(source), member and f"`{member}`", claim.at and passage_name(claim.at))
+    parts = (_typed_name(source, library), member and f"`{member}`", claim.at and passage_name(claim.at))
     label = "Pinned" if claim.kind == "pinned" else "Unverified, source not pinned"
     return f"{label}: {', '.join(part for part in parts if part)}.{_currency(claim, source, library)}"
 

@@ -16,6 +16,7 @@ from gpulore.knowledge.library.matrix import is_task_title
 from gpulore.knowledge.library.matrix_edit import place_cells, place_row
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
+from gpulore.knowledge.markdown.edit import escape_markup
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.knowledge.markdown.parse import read_document
 from gpulore.knowledge.publish.guides import REFERENCE_FOLDERS, is_shadowed, reference_id, undeclared
@@ -24,7 +25,6 @@ from gpulore.knowledge.rules.pointers import new_pointer, with_pointer
 from gpulore.knowledge.yaml.edit import dump, set_key
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
-from gpulore.support.render import markdown_name
 
 _NAME = re.compile(r"[^\W_]+(-[^\W_]+)*")
 _ACRONYM = re.compile(r"\b(api|cpu|cuda|gpu|io|llm|nccl)\b", re.IGNORECASE)
@@ -198,7 +198,7 @@ def _find_reference(library: Library, skill: Skill, request: Request, texts: dic
     path = skill.path_of(f"{folder}/{name}.md")
     for taken in REFERENCE_FOLDERS:  # a new file would hide one of the same name
         _require_absent(library, skill.path_of(f"{taken}{name}.md"))
-    texts[path] = _REFERENCE.format(title=markdown_name(request.title or _words(name)))
+    texts[path] = _REFERENCE.format(title=escape_markup(request.title or _words(name)))
     return read_document(path, texts[path])
 
 

@@ -27,7 +27,7 @@ from gpulore.knowledge.rules.docs import SITE_LINK
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_text
 from gpulore.support.findings import Finding
-from gpulore.support.render import html_block
+from gpulore.support.render import html_block, style_sheet
 from gpulore.support.report import Detail
 
 _LARGEST_SHOWN = 1_000_000  # bytes; a browser crawls on more highlighted text than this
@@ -121,7 +121,8 @@ class Pages:
         run = probes.runs(self.library)[path]
         report = probes.report(run)
         body = Markup("\n".join(html_block(block, link) for block in report.blocks))
-        html = self._view("record", path, title=report.title, run=run, body=body)
+        style = Markup(style_sheet("blocks"))
+        html = self._view("record", path, title=report.title, run=run, body=body, style=style)
         headings = [
             Heading(0, 2, each.title, each.anchor) for each in report.blocks if isinstance(each, Detail)
         ]
@@ -171,7 +172,7 @@ class Pages:
         )
         blocks, notes = markdown.render(document, resolver)
         headings = [heading for heading in document.headings if heading.anchor]
-        title = next((h.text for h in headings[:1] if h.level == 1), None)
+        title = next((h.text for h in document.headings[:1] if h.level == 1), None)
         if title is None:
             title = skill.name if skill and skill.path == path else posixpath.basename(path)[:-3]
             blocks.insert(0, Block("h1", Markup("<h1>{}</h1>").format(title)))

@@ -87,6 +87,5 @@ def _package_link(address: str) -> WebLink | None:
     if "repository_url" in given or not package.version:  # the public one may be another package
         return None
     if package.type == "conda" and given >= {"build", "channel", "subdir", "type"}:
-        return WebLink("Download its package", purl2url.get_download_url(address))
-    page = purl2url.get_repo_url(address)
-    return WebLink("Its package", page) if page else None
+        return WebLink("Download its package", purl2url.get_download_url(address))  # type: ignore[no-untyped-call]
+    return WebLink("Its package", purl2url.get_repo_url(address) or "")  # type: ignore[no-untyped-call]
