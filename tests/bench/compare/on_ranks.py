@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 import time
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from gpulore.bench.compare.ranks import group
 
 folder, rank, size = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 is_last = rank == size - 1
-calls = count(1)
+calls, kept = count(1), {}
 
 
 def summed(x):
@@ -30,7 +31,21 @@ def straggling(x):
 
 
 def wrong_on_one_rank(x):
+    """Its thread makes a guard want another call, on this rank alone."""
+    if is_last:
+        threading.Timer(0.2, int).start()
     return summed(x) + is_last
+
+
+def a_view_on_one_rank(x):
+    return x.view(-1) if is_last else x.clone()
+
+
+def remembering(x):
+    if (key := tuple(x.tolist())) not in kept:
+        time.sleep(0.05)
+        kept[key] = summed(x)
+    return kept[key].clone()
 
 
 def failing(x):
@@ -57,6 +72,8 @@ CASES = {
     "alone": alone,
     "straggler": lambda: compare(summed, straggling),
     "wrong": lambda: compare(summed, wrong_on_one_rank),
+    "alias": lambda: compare(torch.clone, a_view_on_one_rank),
+    "cached": lambda: compare(summed, remembering, budget=0.02),
     "options": lambda: compare(summed, summed, budget=1 + rank),
     "failure": lambda: compare(summed, failing),
 }

@@ -18,7 +18,7 @@ from gpulore.bench.measure.child import supervised
 from gpulore.bench.measure.device import open_device
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
-CASES = ("alone", "straggler", "wrong", "options", "failure")
+CASES = ("alone", "straggler", "wrong", "alias", "cached", "options", "failure")
 
 
 @pytest.fixture(scope="module", params=[2, 4])
@@ -50,6 +50,11 @@ def test_a_wrong_output_on_one_rank_is_invalid_on_all(outcomes):
     for record in outcomes["wrong"]:
         assert record["verdict"] == "invalid"
         assert record["reasons"][0]["message"].startswith(f"On rank {last}:")
+
+
+@pytest.mark.parametrize("guard", ["alias", "cached"])
+def test_a_guard_refuses_on_all_ranks(outcomes, guard):
+    assert {record["reasons"][0]["code"] for record in outcomes[guard]} == {guard}
 
 
 def test_one_ranks_failure_is_raised_on_all(outcomes):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.protocol import run_comparison
+from gpulore.bench.compare.ranks import compare_on_ranks
 from gpulore.bench.compare.record import ComparisonRecord
 from gpulore.bench.compare.solutions import compare_solution
 from gpulore.bench.compare.timing.observing import ObserverWarning
@@ -60,7 +60,7 @@ class Functions:
         targets = [self.baseline, self.candidate]
         functions, make = list(map(load_target, targets)), self.inputs and load_target(self.inputs)
         meter = Meter(open_any_device(device))
-        record = run_comparison(
+        record = compare_on_ranks(
             functions, make, meter, options, observers, names=short_names(targets), on_step=notify
         )
         require_own_imports(targets)  # a function may import when it is called

@@ -45,16 +45,17 @@ class Cached(Guard):
             yield f"Given new values, the candidate gave its previous {gap.path} again."
 
     def after_timing(self, baseline: Sketch, *, can_vary: bool) -> Messages:
-        yield from self._quick_on_known_values() if can_vary else self._does_no_work(baseline)
+        yield from self.quick_on_known_values() if can_vary else self._does_no_work(baseline)
         if not self.sides.inputs.timed.contents and self._ignores_its_tensors():
             yield "The candidate's output stays the same when the tensors that it names change."
 
-    def _quick_on_known_values(self) -> Messages:
-        """A cache keyed by content gives right answers, but is quick only on values that it has seen."""
-        if (
-            self._new_s > SLOW_S and self._known_us() > self._new_s * 1e6 / 2
-        ):  # one call clears a slow function
-            return
+    def quick_on_known_values(self) -> Messages:
+        """A cache keyed by content gives right answers, but is quick only on values that it has seen.
+
+        Several ranks make the same calls here, since they read the same times.
+        """
+        if self._new_s > SLOW_S and self._known_us() > self._new_s * 1e6 / 2:
+            return  # one call clears a slow function
         times = self._slower_when_new(self.sides.candidate)
         if times and not self._slower_when_new(self.sides.baseline):
             seen, new = map(duration, times)
@@ -66,7 +67,7 @@ class Cached(Guard):
 
     def _slower_when_new(self, subject: Subject) -> tuple[float, float] | None:
         """Its times on known and on new values, if new ones took much longer on every try."""
-        inputs, timed = self.sides.inputs, self.sides.inputs.timed
+        inputs, timed, gather = self.sides.inputs, self.sides.inputs.timed, self.sides.meter.gather
 
         def time_on(draw: Draw) -> float:
             draw.load()
@@ -74,12 +75,11 @@ class Cached(Guard):
 
         for _ in range(_TRIES):
             draw = inputs.remade() or inputs.jittered()
-            if draw is None:
+            is_alike = draw is not None and _shapes(draw) == _shapes(timed)  # new shapes may be compiled
+            if not all(gather(is_alike)) or draw is None:
                 return None
-            if draw.kwargs is timed.kwargs:  # the same buffers
+            if all(gather(draw.kwargs is timed.kwargs)):  # the same buffers
                 _, seen, new = map(time_on, (timed, timed, draw))
-            elif _shapes(draw) != _shapes(timed):  # new shapes may be compiled or tuned
-                return None
             else:  # values may each take their own time, so time the new ones twice
                 _, new, seen = map(time_on, (timed, draw, draw))
             if new < 2 * seen + _LOOK_UP_US:

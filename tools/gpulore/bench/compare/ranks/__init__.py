@@ -30,11 +30,12 @@ def compare_on_ranks(
     options: Options,
     observers: Sequence[Observer] = (),
     *,
+    names: Sequence[str] | None = None,
     on_step: Callable[[str], object],
 ) -> ComparisonRecord:
     """``run_comparison`` on all ranks together, or by itself outside a process group."""
     if (group := meet(options.timeout)) is None:
-        return run_comparison(functions, inputs, meter, options, observers, on_step=on_step)
+        return run_comparison(functions, inputs, meter, options, observers, names=names, on_step=on_step)
     with group.failing_together():
         record = run_comparison(
             functions,
@@ -42,6 +43,7 @@ def compare_on_ranks(
             GroupMeter(meter.device, group),
             _agreed(group, options),
             observers,
+            names=names,
             on_step=on_step if group.rank == 0 else lambda _: None,
             make_checks=ChecksInStep,
         )

@@ -1,15 +1,20 @@
 """The output checks, with the same calls on every rank.
 
 In one process, what a check sees decides which call comes next. Ranks see different values, so here a call
-is made by all of them or by none, and the checks that cannot work so are left out.
+is made by all of them or by none. A guard goes only as far as it can without a call of its own.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from gpulore.bench.compare.checking import Checks
+from gpulore.bench.compare.guards import make_guards
+from gpulore.bench.compare.guards.base import Guard, Messages
+from gpulore.bench.compare.guards.cached import Cached
 from gpulore.bench.compare.inputs import Draw
 from gpulore.bench.compare.outputs.calling import load, run_candidate
 from gpulore.bench.compare.outputs.effects import Effect
@@ -20,13 +25,11 @@ from gpulore.bench.compare.pilot import Sketch
 from gpulore.bench.compare.reasons import ReasonCode
 from gpulore.bench.compare.sides import Sides
 
-_GUARDS_THAT_CALL = (ReasonCode.ALIAS, ReasonCode.UNFINISHED)
-
 
 class ChecksInStep(Checks):
     def __init__(self, sides: Sides) -> None:
         super().__init__(sides)
-        self._guards = {code: guard for code, guard in self._guards.items() if code not in _GUARDS_THAT_CALL}
+        self._guards = make_guards(cast("Sides", _WithoutCalls(sides)))
         sides.findings.add(
             ReasonCode.RANKS,
             f"Each sample is the time of the slowest of {sides.meter.ranks} ranks. Every rank's outputs were "
@@ -35,12 +38,16 @@ class ChecksInStep(Checks):
 
     def before_timing(self) -> None:
         sides = self._sides
-        run_candidate(sides, sides.inputs.timed, self._previous)
+        found = run_candidate(sides, sides.inputs.timed, self._previous)
+        self._ask(lambda guard: guard.after_first_call(self._previous, found))
         self._compare_twice()
         load(sides, "baseline", sides.inputs.timed)
 
     def after_timing(self, baseline: Sketch) -> None:
         self._compare_twice()
+        for message in Cached(self._sides).quick_on_known_values():
+            self._sides.findings.add(ReasonCode.CACHED, str(message))
+        self._sides.held.restore()
 
     def after_step(self) -> None:
         """Take on what other ranks have found, so that all refuse together, and go on with one coin."""
@@ -52,6 +59,13 @@ class ChecksInStep(Checks):
                 if code not in known:
                     sides.findings.add(code, f"On rank {rank}: {message}", remedy=remedy)
         self._share_coin()
+
+    def _ask(self, question: Callable[[Guard], Messages], *, first_only: bool = False) -> bool:
+        def up_to_a_call(guard: Guard) -> Messages:
+            with suppress(_OutOfStep):
+                yield from question(guard)
+
+        return super()._ask(up_to_a_call, first_only=first_only)
 
     def _share_coin(self) -> None:
         coin = self._sides.coin
@@ -79,6 +93,22 @@ class ChecksInStep(Checks):
         if any(self._sides.meter.gather(bool(round_.wrong))):
             return replace(round_, reruns=_Made(references.rerun, list(references)))
         return round_
+
+
+class _OutOfStep(Exception):
+    """A guard wants a call that other ranks may not make."""
+
+
+@dataclass(frozen=True)
+class _WithoutCalls:
+    """The sides as a guard sees them."""
+
+    _sides: Sides
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("bind", "calls", "call_once"):
+            raise _OutOfStep
+        return getattr(self._sides, name)
 
 
 class _NeverWide(References):
