@@ -1,7 +1,9 @@
 """Values that are kept equal in two processes."""
 
 import pickle
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import pytest
 
@@ -40,6 +42,24 @@ def test_changes_come_back_into_the_same_buffers_and_foreign_objects_stay():
     there[0]["new"] = 1
     checker.unpack(crossed(worker.pack(there)), here)
     assert (here[0]["w"].grad.tolist(), here[0]["new"]) == ([3, 3], 1)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Counter("hello"),
+        lambda: OrderedDict(b=1, a=[2]),
+        lambda: defaultdict(list, a=[1.5]),
+        lambda: MappingProxyType({"a": 1000}),
+        lambda: deque([1, (2, 3)], maxlen=2),
+        lambda: namedtuple("Point", "x y")(1, [2]),
+        lambda: torch.Size([2, 3]),
+    ],
+)
+def test_a_container_keeps_its_class_and_its_content(make):
+    there, worker, checker = make(), Mirror(), Mirror()
+    back = worker.unpack(crossed(checker.pack(checker.unpack(crossed(worker.pack(there))))), there)
+    assert (type(back), back) == (type(there), make())
 
 
 def test_an_unchanged_array_is_sent_once():

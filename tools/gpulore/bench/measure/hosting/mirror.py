@@ -169,11 +169,8 @@ class Mirror:
                 self._seen[id(packed)] = self._unpack_array(packed, into, path)
             return self._seen[id(packed)]
         if isinstance(packed, dict):
-            into = into if isinstance(into, MutableMapping) else dict(into or {})
-            for key in into.keys() - packed.keys():
-                del into[key]
-            into.update({key: inner(key, item, into.get(key)) for key, item in packed.items()})
-            return into
+            into = into if isinstance(into, Mapping) else {}
+            return _remapped(into, {key: inner(key, item, into.get(key)) for key, item in packed.items()})
         if isinstance(packed, SimpleNamespace):
             into = SimpleNamespace() if into is None else into
             for name, item in vars(packed).items():
@@ -208,6 +205,20 @@ def _holding(array: Any, copy: Any) -> Any:
     if values.describe(array) == values.describe(copy) or not library.is_writable(array):
         return library.vary(array, copy)
     return values.copy_of(copy) if is_tensor(array) else import_module(library.module).array(copy)
+
+
+def _remapped(mapping: Any, items: dict[Any, Any]) -> Any:
+    """The mapping with these items. Its class is kept where that can be, since functions rely on it."""
+    if not isinstance(mapping, MutableMapping):
+        is_same = mapping.keys() == items.keys() and all(
+            new is mapping[key] or (_is_plain(new) and new == mapping[key]) for key, new in items.items()
+        )
+        return mapping if is_same else items
+    for key in mapping.keys() - items.keys():
+        del mapping[key]
+    for key, item in items.items():  # a Counter's `update` would add
+        mapping[key] = item
+    return mapping
 
 
 def _refilled(sequence: Any, items: list[Any] | tuple[Any, ...]) -> Any:
