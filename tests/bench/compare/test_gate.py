@@ -63,7 +63,7 @@ def test_markdown_begins_with_the_verdict_and_folds_the_rest():
 def test_the_command_gates_a_saved_record_and_feeds_bencher(cli, tmp_path):
     compared(0.1).save(saved := tmp_path / "r.json")
     assert cli("compare", "--from", saved, "--max-slowdown", "0.2").exit_code == 0
-    run = cli("compare", "--from", saved, "--max-slowdown", "0.03", "--format", "bencher")
+    run = cli("compare", "--from", saved, "--max-slowdown", "3%", "--format", "bencher")
     assert (run.exit_code, "The gate fails" in run.stderr) == (1, True)
     metrics = json.loads(run.stdout)
     assert metrics["call (baseline)"]["latency"]["value"] == pytest.approx(1e6, rel=0.01)

@@ -93,6 +93,19 @@ def test_cells_that_fail_are_marked_and_the_rest_go_on(root, tmp_path):
     assert Sweep.load(tmp_path / "sweep.json").record == result.record
 
 
+def test_shards_of_edited_code_are_not_joined(tmp_path):
+    bench, shards = tmp_path / "bench.py", [tmp_path / "1.json", tmp_path / "2.json"]
+    for number, shard in enumerate(shards, start=1):
+        bench.write_text(f"def make(n): return n\ndef f(n): return n + {number}\n")
+        names = runpy.run_path(str(bench))
+        result = sweep(names["f"], names["f"], names["make"], {"n": [1, 2]}, shard=(number, 2), **QUICK)
+        assert f"This is shard {number} of 2, with 1 of 2 points" in str(result)
+        assert "Not finished" not in str(result)
+        result.save(shard)
+    with pytest.raises(GpuloreError, match="in its code"):
+        Sweep.load(*shards)
+
+
 def test_an_interrupted_sweep_resumes(tmp_path):
     out, seen, stops = tmp_path / "sweep.json", set(), [KeyboardInterrupt]
 
@@ -165,6 +178,20 @@ def test_the_command_goes_on_after_a_crash(tmp_path):
     assert "status 3" in crashed["error"]
     assert timed["speedup"] > 0
     assert "<svg" in page.read_text()
+
+
+def test_a_file_that_fails_to_load_or_clashes_spoils_only_its_own_cells(tmp_path):
+    for name, answer in {"base": "1", "a": "1", "b": "2", "broken": "1"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / ("own.py" if name == "base" else "kernels.py")).write_text(f"ANSWER = {answer}\n")
+        module = "own" if name == "base" else "kernels"
+        source = f"def make(n): return n\ndef f(n): import {module}; return n * {module}.ANSWER\n"
+        (tmp_path / name / f"{name}.py").write_text("import absent" if name == "broken" else source)
+    targets = [f"{tmp_path}/{name}/{name}.py:f" for name in ("base", "broken", "a", "b")]
+    options = ["--grid", "n=3", "--device", "cpu", "--budget", "0.03", "--format", "json"]
+    broken, a, b = json.loads(run(*targets, "--inputs", f"{targets[0][:-1]}make", *options).stdout)["cells"]
+    assert "No module named 'absent'" in broken["error"]
+    assert (a["speedup"] > 0, b["verdict"]) == (True, "invalid")
 
 
 def test_a_cell_stops_at_its_first_verdict_where_compare_goes_on_to_clear_the_margin():

@@ -13,6 +13,12 @@ from gpulore.bench.compare.reasons import GUARD_CODES
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
+def fraction(text: str | float) -> float:
+    """A number such as 0.03, which may also be written as 3%."""
+    written = str(text).strip()
+    return float(written[:-1]) / 100 if written.endswith("%") else float(written)
+
+
 def field_option(name: str, kind: Any, metavar: str | None, help: str) -> Callable[[_F], _F]:
     """An option that is a field of ``Options``, and has its default."""
     kind = click.Choice(get_args(kind)) if get_args(kind) else kind
@@ -34,8 +40,8 @@ def method_options(command: _F) -> _F:
         ),
         field_option(
             "tolerance",
-            float,
-            "FRACTION",
+            fraction,
+            None,
             "The relative error allowed in outputs. By default, by their type.",
         ),
         click.option(

@@ -22,7 +22,7 @@ from gpulore.bench.compare.report import comparison_report
 from gpulore.bench.compare.result import Comparison
 from gpulore.bench.measure.counters.observer import Counters
 from gpulore.bench.measure.target import Clash, absolute_target, split_target
-from gpulore.cli._comparing import field_option, method_options
+from gpulore.cli._comparing import field_option, fraction, method_options
 from gpulore.cli._output import (
     file_option,
     format_option,
@@ -64,8 +64,8 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
 @sides_options
 @click.option("--device", default="cuda", show_default=True, help="cuda, cuda:N or cpu.")
 @field_option("budget", float, "SECONDS", "The most time to spend on timing.")
-@field_option("margin", float, "FRACTION", "A difference within this is equivalent.")
-@field_option("alpha", float, "FRACTION", "The chance that the interval misses the true speed-up.")
+@field_option("margin", fraction, None, "A difference within this is equivalent.")
+@field_option("alpha", fraction, None, "The chance that the interval misses the true speed-up.")
 @method_options
 @click.option("--explain", is_flag=True, help="Trace both, and show which kernels and regions changed.")
 @click.option(
@@ -90,8 +90,7 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
 )
 @click.option(
     "--max-slowdown",
-    type=float,
-    metavar="FRACTION",
+    type=fraction,
     help="Exit 1 only if the result is invalid, or shown to be slower by more than this, such as 0.03.",
 )
 @saved_option(

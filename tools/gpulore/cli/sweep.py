@@ -21,7 +21,7 @@ from gpulore.bench.compare.sweeps.workload import Isolated, Targets
 from gpulore.bench.measure.child import Worker
 from gpulore.bench.measure.device import parse_device
 from gpulore.bench.measure.target import absolute_target, split_target
-from gpulore.cli._comparing import field_option, method_options
+from gpulore.cli._comparing import field_option, fraction, method_options
 from gpulore.cli._output import (
     file_option,
     format_option,
@@ -48,8 +48,8 @@ _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(\[]*[)\]])")
 @click.option("--shard", default="1/1", metavar="I/N", help="Measure only the I-th of N parts of the grid.")
 @click.option("--device", default="cuda", show_default=True, help="cuda, cuda:N or cpu.")
 @field_option("budget", float, "SECONDS", "The most time to spend on timing one cell.")
-@field_option("margin", float, "FRACTION", "A difference within this is a tie.")
-@field_option("alpha", float, "FRACTION", "The chance that any interval or winner in the table is wrong.")
+@field_option("margin", fraction, None, "A difference within this is a tie.")
+@field_option("alpha", fraction, None, "The chance that any interval or winner in the table is wrong.")
 @method_options
 @field_option("timeout", float, "SECONDS", "When one call counts as hung.")
 @field_option("seed", int, "N", "For the order within pairs. By default it is drawn, and recorded.")
@@ -113,9 +113,10 @@ def _measure(
 ) -> SweepRecord:
     if len(functions) < 2 or inputs is None or not grid:
         raise GpuloreError("a sweep needs a baseline, a candidate, --inputs and --grid", hint=_EXAMPLE)
-    require_apart({"--out": out, "--html": html}, [split_target(each)[0] for each in (*functions, inputs)])
+    files = [split_target(each)[0] for each in (*functions, inputs)]
+    require_apart({"--out": out, "--html": html}, files)
     values = _grid(grid)
-    plan = make_plan(_names(functions), values, Options(**options))
+    plan = make_plan(_names(functions), values, Options(**options), files)
     by_name = dict(zip((plan.baseline, *plan.candidates), map(absolute_target, functions), strict=True))
     targets = Targets(by_name, absolute_target(inputs), values, parse_device(device))
     record = starting_record(plan, _shard(shard), out)

@@ -45,7 +45,7 @@ def _within(record: ComparisonRecord, max_slowdown: float) -> Gate:
         )
     least, most = 1 / record.interval.high - 1, 1 / record.interval.low - 1
     if least > max_slowdown:
-        slower = f"{percent(least)} to {percent(most)}"
+        slower = " to ".join(dict.fromkeys(map(percent, (least, most))))
         return Gate(False, f"The gate fails: the candidate is slower by {slower}, and {limit} is allowed.")
     missed = f"a slowdown of up to {percent(most)}" if most > 0 else "no slowdown"
     return Gate(

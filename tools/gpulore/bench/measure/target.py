@@ -55,7 +55,8 @@ def load_target(target: str) -> Callable[..., Any]:
 def require_own_imports(targets: Sequence[str]) -> None:
     """Refuse loaded targets that need different modules of one name, since Python would load only one."""
     for name, used, twin in shadowed_modules({split_target(target)[0].resolve() for target in targets}):
-        raise Clash(f"both sides would import this as {name!r}, although {twin} differs from it", path=used)
+        cause = f"both sides would import this as {name!r}, although {twin} differs from it"
+        raise Clash(cause, path=used, hint="Rename one of them, or use the command `gpulore compare`.")
 
 
 def short_names(targets: Sequence[str]) -> list[str]:

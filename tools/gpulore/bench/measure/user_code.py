@@ -20,6 +20,7 @@ _NOT_THE_USERS = (
     f"{Path(traceback.__file__).parent}{os.sep}",
     "<frozen",
 )
+FIX_IT = "Fix it and run again."
 _MATCH_INPUTS = (
     "Give it matching arguments with --inputs (inputs=). A list or dict is spread over the parameters: "
     "to pass it as one, return `(value,)`."
@@ -77,18 +78,23 @@ def user_error(who: str, error: BaseException) -> GpuloreError:
     else:
         cause = f"{who} raised {type(error).__name__}" + (f": {detail}" if detail else "")
         needs_inputs = isinstance(error, TypeError) and not frames and "argument" in detail
-        hint = _MATCH_INPUTS if needs_inputs else "Fix it and run again."
+        hint = _MATCH_INPUTS if needs_inputs else FIX_IT
     return GpuloreError(cause, path=path, line=line, hint=hint)
 
 
-def source_folder(function: Any) -> Path:
-    """The folder of the user's file that defines the function or its class, or else the current one."""
+def source_file(function: Any) -> Path | None:
+    """The user's file that defines the function or its class."""
     inner = function.func if isinstance(function, partial) else function
     with suppress(TypeError, OSError, ValueError):
         file = inspect.getfile(inspect.unwrap(inner) if inspect.isroutine(inner) else type(inner))
         if is_users_file(file):
-            return Path(file).parent
-    return Path()
+            return Path(file)
+    return None
+
+
+def source_folder(function: Any) -> Path:
+    """The folder of that file, or else the current one."""
+    return (source_file(function) or Path()).parent
 
 
 def is_users_file(filename: str) -> bool:

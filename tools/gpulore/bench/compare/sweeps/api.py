@@ -18,6 +18,7 @@ from gpulore.bench.compare.sweeps.running import run_sweep, starting_record
 from gpulore.bench.compare.sweeps.workload import Workload
 from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.meter import Meter
+from gpulore.bench.measure.user_code import source_file
 from gpulore.support import render
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import require_writable
@@ -108,7 +109,7 @@ def sweep(
     chosen = Options(allow=(allow,) if isinstance(allow, str) else tuple(allow), **options)
     names, functions = zip((_name(baseline), baseline), *_named(candidates), strict=True)
     values = _listed(grid)
-    plan = make_plan(names, values, chosen)
+    plan = make_plan(names, values, chosen, filter(None, map(source_file, (*functions, inputs))))
     path = None if out is None else Path(out).absolute()
     if path:
         require_writable(path)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 from itertools import product
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -30,6 +32,8 @@ class Plan(Struct, frozen=True):
     """The values as JSON can hold them. The last name varies fastest."""
     options: Options
     """Its ``alpha`` holds for the whole table."""
+    code: str = ""
+    """A digest of the files that define the functions, so that cells of two versions are never mixed."""
 
     def __post_init__(self) -> None:
         if not self.candidates or len({self.baseline, *self.candidates}) <= len(self.candidates):
@@ -66,11 +70,14 @@ class Plan(Struct, frozen=True):
         return replace(self.options, alpha=self.options.alpha / 2 / self.size)
 
 
-def make_plan(names: Sequence[str], grid: Mapping[str, Sequence[Any]], options: Options) -> Plan:
+def make_plan(
+    names: Sequence[str], grid: Mapping[str, Sequence[Any]], options: Options, files: Iterable[Path] = ()
+) -> Plan:
     """``names`` begins with the baseline's. One that repeats is given a number."""
     baseline, *candidates = _numbered(names)
     stored = {name: tuple(map(_as_json, values)) for name, values in grid.items()}
-    return Plan(baseline, tuple(candidates), stored, options)
+    contents = {b"\n".join(file.read_bytes().splitlines()) for file in files if file.is_file()}
+    return Plan(baseline, tuple(candidates), stored, options, sha256(b"".join(sorted(contents))).hexdigest())
 
 
 def points(grid: Mapping[str, Sequence[Any]]) -> list[Point]:

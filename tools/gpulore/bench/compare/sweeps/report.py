@@ -61,10 +61,7 @@ def _cell_json(cell: Cell, point: Point) -> Json:
 def sweep_report(record: SweepRecord) -> Report:
     plan, grid = record.plan, points(record.plan.grid)
     standings = [standing(record, index) for index in range(plan.size)]
-    blocks: list[Block] = []
-    if unfinished := sum(each.pending is not None for each in standings):
-        advice = "Run the sweep again to resume it, or join all its shards with `--from`."
-        blocks.append(Text(f"Not finished: {unfinished} of {count(plan.size, 'point')}. {advice}", "warn"))
+    blocks: list[Block] = list(_what_is_missing(record, standings))
     rows = [row for index, each in enumerate(standings) for row in _rows(record, index, grid[index], each)]
     columns = (*plan.grid, "Function", "Time", "Speed-up", "Interval", "Verdict", "Best")
     blocks += [Table(columns, rows), Text(_method(record), "muted"), _chart(record, grid)]
@@ -74,6 +71,16 @@ def sweep_report(record: SweepRecord) -> Report:
     for machine in {each.model: each for each in machines}.values():
         blocks.append(Text(" ".join(f"{name}: {value}." for name, value in machine.rows()), "muted"))
     return Report(f"{count(len(plan.candidates), 'candidate')} against `{plan.baseline}`", blocks)
+
+
+def _what_is_missing(record: SweepRecord, standings: Sequence[Standing]) -> Iterator[Text]:
+    own, (number, shards) = record.plan.shard(*record.shard), record.shard
+    if shards > 1:
+        part = f"shard {number} of {shards}, with {len(own)} of {count(len(standings), 'point')}"
+        yield Text(f"This is {part}. Join all shards with `gpulore sweep --from`.")
+    if left := sum(standings[index].pending is not None for index in own):
+        advice = "Run the sweep again to resume it, or add the missing shards to `--from`."
+        yield Text(f"Not finished: {left} of {count(len(own), 'point')} still to measure. {advice}", "warn")
 
 
 def _short(plan: Plan, name: str) -> str:
@@ -117,8 +124,9 @@ def _figures(cell: Cell) -> tuple[str, str, str]:
 def _method(record: SweepRecord) -> str:
     return (
         f"All intervals and winners hold together with {100 * (1 - record.plan.options.alpha):g}% "
-        "confidence. The best beat its nearest rivals again on fresh samples. Times are medians, by the "
-        "clock that the baseline's row names."
+        "confidence. A function is `best` only if it beat its nearest rivals again on fresh samples. Times "
+        "are medians, by the clock that the baseline's row names. Each speed-up comes from its own pairs, "
+        "and may differ from the ratio of the times."
     )
 
 

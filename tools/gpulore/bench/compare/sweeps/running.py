@@ -45,7 +45,7 @@ def starting_record(plan: Plan, shard: tuple[int, int], out: Path | None) -> Swe
     if not any(standing(saved, index).pending for index in saved.plan.shard(*saved.shard)):
         return empty
     if differing := difference(plan, saved.plan) or (saved.shard != shard and "shard"):
-        hint = "Repeat its arguments to resume it, or delete the file to start again."
+        hint = "Repeat its arguments and code to resume it, or delete the file to start again."
         raise GpuloreError(
             f"it holds an unfinished sweep that differs in its {differing}", path=out, hint=hint
         )

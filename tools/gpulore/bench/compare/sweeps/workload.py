@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +21,7 @@ from gpulore.bench.compare.timing.observing import ObserverWarning
 from gpulore.bench.measure.child import ChildError, Worker, notify
 from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.meter import Meter
-from gpulore.bench.measure.target import load_target, require_own_imports
+from gpulore.bench.measure.target import Clash, load_target, require_own_imports, split_target
 from gpulore.bench.measure.watchdog import GRACE_S, hang_error
 from gpulore.support.errors import GpuloreError
 
@@ -89,23 +89,28 @@ class Targets:
     grid: Mapping[str, Sequence[Any]]
     device: str
 
-    def load(self) -> Workload:
+    def load(self, names: Iterable[str]) -> Workload:
+        """Only the functions that are needed, so that a file which fails to load spoils only its cells."""
         meter = Meter(open_any_device(self.device))  # first, so that the files make their tensors there
-        functions = {name: load_target(target) for name, target in self.functions.items()}
-        require_own_imports(list(self.functions.values()))
+        functions = {name: load_target(self.functions[name]) for name in names}
         return Workload(functions, load_target(self.inputs), self.grid, meter)
 
     def check(self) -> None:
-        """Raise if the files do not load, or a kernel's fault has left the device unusable."""
-        self.load().meter.device.synchronize()
+        """Raise if the baseline's file does not load, or a kernel's fault has left the device unusable."""
+        files = {name: split_target(target)[0] for name, target in self.functions.items()}
+        baselines = next(iter(files.values()))
+        self.load(name for name, file in files.items() if file == baselines).meter.device.synchronize()
 
     def measure(self, match: Match) -> ComparisonRecord:
         warnings.simplefilter("ignore", ObserverWarning)  # the report has them
-        return self.load().measure(match, notify)
+        try:
+            return self.load(match.names).measure(match, notify)
+        finally:  # a function may import when it is called, and fail on another side's module
+            require_own_imports(list(self.functions.values()))
 
 
 class Isolated:
-    """Measures in one child process, and in a new one after a crash, a hang or a kernel's fault."""
+    """Measures in one child process, and in a new one after a crash, a hang, a kernel's fault or a clash."""
 
     def __init__(self, targets: Targets, worker: Worker, timeout: float) -> None:
         self._targets, self._worker, self._timeout = targets, worker, timeout
@@ -115,6 +120,12 @@ class Isolated:
         self._worker.call(self._targets.check, limit_s=self._timeout + _IMPORTS_S)
 
     def measure(self, match: Match) -> ComparisonRecord:
+        with suppress(Clash):  # perhaps with the modules of a function in an earlier cell
+            return self._measure(match)
+        self._worker.close()
+        return self._measure(match)
+
+    def _measure(self, match: Match) -> ComparisonRecord:
         try:
             self._check()
         except ChildError:  # the worker has been ended
