@@ -10,6 +10,11 @@ import jsonschema
 import pytest
 
 from gpulore import Comparison
+from gpulore.bench.compare.apart.fresh import plan_turns
+from gpulore.bench.compare.apart.places import Place
+from gpulore.bench.compare.apart.shell import run_shell
+from gpulore.bench.compare.options import Options
+from gpulore.bench.compare.pilot import Sketch
 
 QUICK = ("--device", "cpu", "--budget", "0.01", "--alpha", "0.4", "--format", "json")  # four pairs
 LIBRARY = "import time\ndef f(x):\n    time.sleep({})\n    return {}\n"
@@ -41,6 +46,15 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def soon(condition):
+    return any(condition() or time.sleep(0.05) for _ in range(600))
+
+
+def is_gone(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, check=False)
+    return state.stdout.strip()[:1] in (b"", b"Z")
+
+
 def record_of(run):
     assert run.exit_code in (0, 1), run.stderr
     return json.loads(run.stdout)
@@ -65,6 +79,8 @@ def test_a_slower_branch_fails_the_gate_and_nothing_is_touched(cli, project, roo
     loaded = Comparison.load(project.parent / "r.json")
     assert loaded.record == record
     assert commit in str(loaded)
+    history = json.loads(cli("compare", "--from", project.parent / "r.json", "--format", "bencher").stdout)
+    assert list(history) == ["bench.py:run (baseline)", "bench.py:run"]
 
 
 def test_setup_builds_each_side_in_a_copy_and_a_wrong_branch_is_invalid(cli, project):
@@ -73,10 +89,54 @@ def test_setup_builds_each_side_in_a_copy_and_a_wrong_branch_is_invalid(cli, pro
     before = contents(project)
     assert refusals(record_of(cli(*REVISION, "--setup", "cp lib.py built.py"))) == ["mismatch"]
     assert contents(project) == before
-    assert (
-        "status 3; its output ends with 'no compiler'"
-        in cli(*REVISION, "--setup", "echo no compiler; exit 3").stderr
-    )
+    assert "make them with --setup" in cli(*REVISION).stderr
+
+
+def test_a_failed_build_shows_more_than_its_last_lines(cli, project, capfd):
+    run = cli(*REVISION, "--setup", "echo f.c: error; seq 5; exit 3")
+    assert "status 3; its output ends with '3 | 4 | 5'" in run.stderr
+    assert "f.c: error" in capfd.readouterr().err
+
+
+def test_a_named_file_that_differs_at_the_revision_is_warned_of(cli, project):
+    git("add", ".")
+    git("commit", "-m", "Add the benchmark")
+    (project / "bench.py").write_text(BENCH.replace("lib.f(x)", "lib.f(x) + 1"))
+    (project / "lib.py").write_text(LIBRARY.format(0, "x + 1"))
+    warnings = {each["code"]: each["message"] for each in record_of(cli(*REVISION))["reasons"]}
+    assert warnings["same_file"].startswith("`bench.py` differs at main, but today's version runs on both")
+
+
+def test_a_changed_file_of_a_package_is_not_timed_against_itself(cli, project):
+    (project / "pack").mkdir()
+    (project / "pack/__init__.py").write_text("ONE = 1\n")
+    (project / "pack/core.py").write_text(core := "from pack import ONE\ndef run(): return ONE\n")
+    git("add", ".")
+    git("commit", "-m", "Add a package")
+    (project / "pack/core.py").write_text(core.replace("return", "sum(range(999)); return"))
+    run = cli("compare", "pack/core.py:run", "--base", "main", *QUICK)
+    assert (run.exit_code, "this one differs at main" in run.stderr) == (2, True)
+
+
+def test_a_command_must_not_find_the_working_tree_on_both_sides(cli, project, monkeypatch):
+    arguments = ("compare", "--command", "true", "--base", "main", *QUICK)
+    monkeypatch.setenv("PYTHONPATH", str(project))
+    assert "PYTHONPATH names this for main too" in cli(*arguments).stderr
+    monkeypatch.delenv("PYTHONPATH")
+    (installed := project.parent / "site/lib-1.dist-info").mkdir(parents=True)
+    (installed / "direct_url.json").write_text(json.dumps({"url": project.as_uri()}))
+    monkeypatch.syspath_prepend(installed.parent)
+    assert "same_file" in [reason["code"] for reason in record_of(cli(*arguments))["reasons"]]
+
+
+def test_a_new_folder_of_benchmarks_comes_along_but_is_not_the_revisions_code(cli, project):
+    (project / "marks").mkdir()
+    (project / "marks/common.py").write_text("def make(): return 1\n")
+    (project / "marks/own.py").write_text("from common import make\nimport lib\ndef run(): return lib.f(1)\n")
+    (project / "marks/same.py").write_text("from common import make\n")
+    (project / "lib.py").write_text(LIBRARY.format(0, "x + 2"))
+    assert refusals(record_of(cli("compare", "marks/own.py:run", "--base", "main", *QUICK))) == ["mismatch"]
+    assert "uses no other file" in cli("compare", "marks/same.py:make", "--base", "main", *QUICK).stderr
 
 
 def test_the_same_files_on_both_sides_are_refused(cli, project, monkeypatch):
@@ -97,21 +157,11 @@ def test_a_kill_leaves_no_folder_and_no_process(project):
     (project / "lib.py").write_text(
         f"import os, time\nopen({str(started)!r}, 'w').write(str(os.getpid()))\ntime.sleep(60)"
     )
-
-    def soon(condition):
-        return any(condition() or time.sleep(0.05) for _ in range(600))
-
-    def is_gone():
-        state = subprocess.run(
-            ["ps", "-o", "stat=", "-p", started.read_text()], capture_output=True, check=False
-        )
-        return state.stdout.strip()[:1] in (b"", b"Z")
-
     with subprocess.Popen([sys.executable, "-m", "gpulore", *REVISION]) as process:
         assert soon(lambda: started.exists() and started.read_text())
         process.kill()
     assert soon(lambda: not list((project.parent / "scratch").iterdir()))
-    assert soon(is_gone)
+    assert soon(lambda: is_gone(started.read_text()))
 
 
 def test_a_bare_interpreter_runs_a_side_with_its_own_variables(cli, project):
@@ -146,6 +196,28 @@ def test_the_guards_reach_into_workers(cli, project, guard):
     assert refusals(record_of(cli("compare", *sides, *QUICK))) == [guard]
 
 
+def test_the_checks_last_as_many_calls_as_a_timed_worker_makes(cli, project):
+    (project / "bench.py").write_text(
+        "import itertools, time\ncalls = itertools.count()\n"
+        "def old(): time.sleep(0.001); return 1\n"
+        "def new(): time.sleep(0.001); return int(next(calls) < 45)\n"
+    )
+    run = cli("compare", "bench.py:old", "bench.py:new", "--candidate-env", "A=1", *QUICK)
+    assert refusals(record_of(run)) == ["mismatch"]
+
+
+@pytest.mark.parametrize(("old_us", "new_us"), [(1200, 400), (3, 90), (40_000, 100), (104, 100)])
+def test_both_sides_samples_last_about_as_long(old_us, new_us):
+    (old, new), _ = plan_turns([Sketch(9, True, old_us), Sketch(9, True, new_us)], Options(), by_device=False)
+    assert old.block * old_us == pytest.approx(new.block * new_us, rel=0.05)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a session's processes")
+def test_what_a_command_leaves_in_a_group_of_its_own_is_killed(project):
+    _, output = run_shell("it", "timeout 60 sleep 60 & echo $!; sleep 0.2", Place(), project)
+    assert soon(lambda: is_gone(output.strip()))
+
+
 def test_commands_are_judged_by_their_last_figure_in_either_direction(cli):
     commands = ("--command", "echo rate 1; echo rate 1,000.0", "--command", "echo rate 1.25e3 >&2")
     lower, higher = (
@@ -169,6 +241,8 @@ def test_one_command_is_timed_under_each_sides_variables(cli):
         ("--command|echo a|--command|echo 1|--figure|\\d", "the baseline command printed no figure"),
         ("--command|echo 0|--command|echo 1|--figure|\\d", "the figure of the baseline command is 0"),
         ("--command|echo 1,5|--command|echo 1|--figure|\\S+", "'1,5', which is no number"),
+        ("--command|echo 900us|--command|echo 2ms|--figure|\\d+", "by 'ms', and an earlier one by 'us'"),
+        ("--command|echo 900|--command|echo 1.2k|--figure|[\\d.]+", "by 'k', and an earlier one by ''"),
         ("--command|sleep 9|--command|true|--timeout|0.2", "timed out"),
         ("--command|true|--command|true|--figure|(", "no regular expression"),
         ("--from|a.json|--from|b.json", "joins the shards"),
@@ -184,3 +258,17 @@ def test_a_fault_is_one_clear_error(cli, project, arguments, cause):
     run = cli("compare", *arguments.split("|"))
     assert (run.exit_code, run.stdout) == (2, "")
     assert cause in run.stderr
+
+
+@pytest.mark.gpu
+def test_workers_time_kernels_by_the_device_clock(cli, project):
+    (project / "bench.py").write_text(
+        "import os, torch\n"
+        "layer = torch.nn.Linear(4096, 4096).cuda().requires_grad_(False)\n"
+        "def make(): return torch.randn(512, 4096, device='cuda')\n"
+        "def run(x): return [layer(x) for _ in range(int(os.environ.get('TIMES', 1)))][-1]\n"
+    )
+    sides = ("bench.py:run", "--inputs", "bench.py:make", "--candidate-env", "TIMES=2")
+    record = record_of(cli("compare", *sides, "--alpha", "0.4", "--format", "json"))
+    assert (record["verdict"], record["clock"]) == ("slower", "device")
+    assert record["speedup"] == pytest.approx(0.5, rel=0.1)

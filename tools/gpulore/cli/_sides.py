@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 
 import click
 
-from gpulore.bench.compare.apart.places import Place, at_revision
-from gpulore.bench.compare.apart.shell import compile_figure
+from gpulore.bench.compare.apart.figure import Figure
+from gpulore.bench.compare.apart.places import Place
+from gpulore.bench.compare.apart.revisions import at_revision
 from gpulore.support.errors import GpuloreError
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -73,7 +74,7 @@ class Apart:
         if self.higher_is_better and not self.figure:
             raise GpuloreError("--higher-is-better needs a figure", hint="Say how to find it with --figure.")
         if self.figure:
-            compile_figure(self.figure)
+            Figure(self.figure)
         if self.commands and (self.baseline_python or self.candidate_python):
             raise GpuloreError("a command names its own interpreter", hint="Write it in each --command.")
         if len(self.commands) > 2 or (len(self.commands) == 1 and not self.has_places):

@@ -13,6 +13,7 @@ from gpulore.support.units import count, duration, percent, scaled
 
 _DRIFT = 0.05
 _WIDE_SWING, _WILD_SWING = 4, 50  # between the outer tenths of the times, and between their extremes
+_SWING_OF_WORKERS = 1.5  # their samples are medians of many calls
 
 
 def disturbances(measured: Measurement) -> Iterator[Finding]:
@@ -38,7 +39,8 @@ def _moving_times(measured: Measurement) -> Iterator[Finding]:
     """Times that swing on both sides are the machine's doing. On one side alone they are the code's."""
     first = measured.passes[0]
     times = first.baseline_us
-    if first.clock == "wall" and all(map(_swings, first.times)):
+    wide = _SWING_OF_WORKERS if measured.unit == "workers" else _WIDE_SWING
+    if first.clock == "wall" and all(_swings(each, wide) for each in first.times):
         load = measured.environment.describe_host()
         yield Finding(
             ReasonCode.BUSY_HOST,
@@ -54,9 +56,9 @@ def _moving_times(measured: Measurement) -> Iterator[Finding]:
         )
 
 
-def _swings(times: Sequence[float]) -> bool:
+def _swings(times: Sequence[float], wide: float) -> bool:
     ordered, tenth = sorted(times), len(times) // 10
-    return ordered[-1 - tenth] > _WIDE_SWING * ordered[tenth] or ordered[-1] > _WILD_SWING * ordered[0]
+    return ordered[-1 - tenth] > wide * ordered[tenth] or ordered[-1] > _WILD_SWING * ordered[0]
 
 
 def limits(measured: Measurement) -> Iterator[Finding]:

@@ -49,10 +49,11 @@ def to_bencher(record: ComparisonRecord) -> Json:
         {measure: _metric(median(times), median_interval(times, record.options.alpha))}
         for times in (old, new)
     )
-    name = record.baseline.name
+    old_name, name, origin = record.baseline.name, record.candidate.name, record.baseline.origin
+    is_revision = origin and origin.commit  # its name changes from run to run, and would split the history
     return {
-        f"{name} (baseline)" if name == record.candidate.name else name: baseline,
-        record.candidate.name: candidate | {"speedup": _metric(record.speedup, record.interval)},
+        f"{name} (baseline)" if is_revision or old_name == name else old_name: baseline,
+        name: candidate | {"speedup": _metric(record.speedup, record.interval)},
     }
 
 

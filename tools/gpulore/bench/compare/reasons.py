@@ -39,6 +39,7 @@ class ReasonCode(StrEnum):
     UNCHECKED = "unchecked", "warning", Section.FALSE_SPEED_UPS
     FIXED_INPUTS = "fixed_inputs", "warning", Section.FALSE_SPEED_UPS
     UNREPEATABLE = "unrepeatable", "warning", Section.FALSE_SPEED_UPS
+    SAME_FILE = "same_file", "warning", Section.FALSE_SPEED_UPS
     MODES = "modes", "warning", Section.FALSE_SPEED_UPS
     SETTINGS = "settings", "note", Section.FALSE_SPEED_UPS
     LAYOUT = "layout", "note", Section.FALSE_SPEED_UPS

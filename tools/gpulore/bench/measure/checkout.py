@@ -76,16 +76,21 @@ def export_commit(repository: Path, commit: str, folder: Path) -> None:
 
 
 def copy_working_tree(repository: Path, folder: Path) -> None:
-    """Copy the files that git tracks, and the new ones that it does not ignore."""
     folder.mkdir(parents=True, exist_ok=True)
-    listed = _git(repository, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for name in set(map(os.fsdecode, filter(None, listed.split(b"\0")))):
-        source = repository / name
-        if source.is_symlink() or source.is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(source, folder / name, follow_symlinks=False)
-        elif (source / ".git").exists():
-            copy_working_tree(source, folder / name)
+    for file in working_files(repository):
+        copy = folder / file.relative_to(repository)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(file, copy, follow_symlinks=False)
+
+
+def working_files(folder: Path) -> Iterator[Path]:
+    """The files below a folder that git tracks, and the new ones that it does not ignore."""
+    listed = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for path in {folder / os.fsdecode(name) for name in listed.split(b"\0") if name}:
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif (path / ".git").exists():
+            yield from working_files(path)
 
 
 def _git(folder: Path, *arguments: str, index: Path | None = None, may_fail: bool = False) -> bytes:

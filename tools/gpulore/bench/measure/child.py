@@ -18,6 +18,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any, Literal, Self, TypeVar
 
 from gpulore.support.errors import GpuloreError
@@ -46,7 +47,7 @@ def python_command(function: Callable[..., object], *args: str) -> list[str]:
 
 @contextmanager
 def supervised(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[Any]]:
-    """``Popen`` in a process group of its own, all of which is killed when the block ends for any reason."""
+    """``Popen`` in a session of its own, all of which is killed when the block ends for any reason."""
     process = subprocess.Popen(command, start_new_session=True, **options)
     try:
         _groups.add(process.pid)
@@ -72,7 +73,18 @@ def _kill_groups(*leaders: int) -> None:
                     ["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True, check=False
                 )
             else:
+                for group in _other_groups(leader):
+                    with suppress(OSError):
+                        os.killpg(group, signal.SIGKILL)
                 os.killpg(leader, signal.SIGKILL)
+
+
+def _other_groups(leader: int) -> Iterator[int]:
+    """The groups that programs such as ``timeout`` made in the leader's session. Only Linux lists them."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(pid := int(entry.name)) == leader != (group := os.getpgid(pid)):
+                yield group
 
 
 class Worker:

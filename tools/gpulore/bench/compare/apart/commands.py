@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gpulore.bench.analysis.machine import Readings
+from gpulore.bench.compare.apart.figure import Figure
 from gpulore.bench.compare.apart.places import Place
 from gpulore.bench.compare.apart.recording import Recording
-from gpulore.bench.compare.apart.shell import build, compile_figure, read_figure, run_shell
+from gpulore.bench.compare.apart.revisions import check_search_path
+from gpulore.bench.compare.apart.shell import build, run_shell
 from gpulore.bench.compare.options import SIDES, Options
 from gpulore.bench.compare.reasons import ReasonCode
 from gpulore.bench.compare.record import ComparisonRecord, InputSummary, OutputSummary, Side
@@ -38,15 +40,16 @@ class Commands:
         return
 
     def compare(self, device: str, options: Options, observers: Sequence[Observer]) -> ComparisonRecord:
-        recording, pattern = Recording(options), self.figure and compile_figure(self.figure)
+        recording, figure = Recording(options), self.figure and Figure(self.figure)
         recording.findings.add(ReasonCode.UNCHECKED, _UNCHECKED)
+        check_search_path(self.places[0], recording.findings)
         with Watchdog(options.timeout, notify) as watchdog:
 
             def run(index: int) -> float:
                 who, place = f"the {SIDES[index]} command", self.places[index]
                 watchdog.step(f"running {who}")
                 took_us, output = run_shell(who, self.commands[index], place, place.folder)
-                return read_figure(who, pattern, output) if pattern else took_us
+                return figure.read(who, output) if figure else took_us
 
             build(self.places, watchdog.step)
             runs = partial(run, 0), partial(run, 1)
@@ -54,7 +57,7 @@ class Commands:
             recording.start_budget()
             recording.sample(
                 partial(time_pairs, _each, *runs, 1, recording.coin),
-                "figure" if pattern else "wall",
+                "figure" if figure else "wall",
                 watchdog.step,
                 higher_is_better=self.higher_is_better,
             )

@@ -22,6 +22,7 @@ from gpulore.bench.measure.hosting.host import Host, Turn
 from gpulore.bench.measure.pairing import Pairs, time_pairs
 
 _LEAD_IN_US, _TURN_US, _SUSTAINED_US = 5000, 10_000, 150_000
+_LONGEST_US = 50_000  # a sample this long is interrupted as often as any longer one
 _MOST_SAMPLES = 20
 _PAIR_US, _MOST_TURNS = 300_000, 9
 _ROOM = 0.8  # of the memory
@@ -50,12 +51,21 @@ def plan_turns(
             lead_in = block = math.ceil(_SUSTAINED_US / call_us)
         else:
             lead_in = 0 if sketch.is_slow else math.ceil(_LEAD_IN_US / call_us)
-            block = 1 if is_cold or by_device else calls_per_block(sketches)
+            block = 1 if is_cold or by_device else _block(call_us, sketches)
         samples = min(math.ceil(_TURN_US / (block * call_us)), _MOST_SAMPLES)
         turns.append(Turn(by_device, is_cold, block, lead_in, samples))
         pair_us += (lead_in + block * samples) * call_us
     fewest = 1 if any(sketch.is_slow for sketch in sketches) or options.regime == "sustained" else 3
     return (turns[0], turns[1]), min(max(int(_PAIR_US / pair_us), fewest), _MOST_TURNS) | 1
+
+
+def _block(call_us: float, sketches: Sequence[Sketch]) -> int:
+    """The calls in a wall sample, so that both sides' last about as long.
+
+    A busy host interrupts a longer sample more often, which would exaggerate the difference.
+    """
+    slowest_us = min(max(sketch.wall_us for sketch in sketches), _LONGEST_US)
+    return calls_per_block(sketches) * max(round(slowest_us / call_us), 1)
 
 
 def pairs_that_fit(statuses: Sequence[Status], is_gpu: bool) -> int:

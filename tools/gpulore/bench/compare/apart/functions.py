@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from gpulore.bench.analysis.machine import Readings
 from gpulore.bench.analysis.statistics import fewest_pairs
 from gpulore.bench.compare.apart.fresh import FreshPairs, Plan, pairs_that_fit, plan_turns
-from gpulore.bench.compare.apart.places import Place, require_own_code
+from gpulore.bench.compare.apart.places import Place
 from gpulore.bench.compare.apart.recording import Recording
+from gpulore.bench.compare.apart.revisions import check_replaced_files, require_own_code
 from gpulore.bench.compare.apart.shell import build
 from gpulore.bench.compare.apart.stand_ins import SidesInWorkers, StandIn, WorkersMeter, WorkersSettings
 from gpulore.bench.compare.apart.worker import SideWorker, ask_all
@@ -69,7 +70,7 @@ class FunctionsInWorkers:
             at_once = min(max((count_cores() or 2) // 2, 1), fewest_pairs(options.alpha))
             fresh = FreshPairs(start_pair, recording.coin, at_once)
             sides = self._open(workers, device, recording, step)
-            checks, sketches = _check(sides, workers, partial(self._require_own_code, workers))
+            checks, sketches = _check(sides, workers, partial(self._require_own_code, workers, sides))
             statuses, readings = ask_all(workers, CheckedHost.status), Readings()
             if not _is_refused(sides):
                 readings = _time(sides, workers, sketches, statuses, fresh, recording)
@@ -113,9 +114,10 @@ class FunctionsInWorkers:
         findings, settings = recording.findings, WorkersSettings(workers)
         return SidesInWorkers(baseline, candidate, inputs, meter, options, coin, step, findings, settings)
 
-    def _require_own_code(self, workers: Sequence[SideWorker]) -> None:
+    def _require_own_code(self, workers: Sequence[SideWorker], sides: Sides) -> None:
         if trees := [place.tree for place in self.places if place.tree]:
             require_own_code(trees, ask_all(workers, CheckedHost.files), self._files())
+            check_replaced_files(trees[0], sides.findings)
 
     def _record(
         self,
@@ -156,13 +158,14 @@ def _is_refused(sides: Sides) -> bool:
 def _check(
     sides: Sides, workers: Sequence[SideWorker], require_own_code: Callable[[], None]
 ) -> tuple[Checks, list[Sketch]]:
-    """Run the checks, with the pilot's many calls between the first rounds and the last."""
+    """Run the checks, with a timed worker's many calls between the first rounds and the last."""
     checks, sketches = Checks(sides), list[Sketch]()
     for step in (
         checks.before_timing,
         require_own_code,
         lambda: sketches.extend(_pilot(sides, workers)),
         lambda: _trace(sides, workers, sketches, checks),
+        lambda: _rehearse(sides, workers, sketches),
         lambda: checks.after_timing(sketches[0]),
     ):
         step()
@@ -201,6 +204,14 @@ def _trace(sides: Sides, workers: Sequence[SideWorker], sketches: Sequence[Sketc
             raise
         sides.findings.add(ReasonCode.UNAVAILABLE, f"There is no device time: {error}")
     checks.after_trace(*sketches)
+
+
+def _rehearse(sides: Sides, workers: Sequence[SideWorker], sketches: Sequence[Sketch]) -> None:
+    """Make as many calls as a timed worker will, since a candidate may be right only for its first ones."""
+    turns, rounds = plan_turns(sketches, sides.options, _device_decides(sketches, sides.options))
+    sides.step("making as many calls as the timing will")
+    for worker, turn in zip(workers, turns, strict=True):
+        worker.ask(Host.time_block, rounds * (turn.lead_in + turn.block * turn.samples))
 
 
 def _time(

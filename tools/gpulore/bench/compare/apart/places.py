@@ -3,20 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpulore.bench.compare.record import Origin
-from gpulore.bench.measure import checkout
-from gpulore.bench.measure.environment import read_commit
-from gpulore.bench.measure.hosting.start import Files
 from gpulore.bench.measure.target import split_target
-from gpulore.support.errors import GpuloreError
-
-_SOURCE_FOLDERS = ("", "src", "python", "lib")
 
 
 @dataclass(frozen=True)
@@ -29,6 +21,10 @@ class Tree:
     commit: str | None
     revision: str | None = None
     """As the user named it. None stands for the working tree."""
+    given: tuple[Path, ...] = ()
+    """The benchmark's files in the repository, of which this copy has today's version."""
+    replaced: tuple[Path, ...] = ()
+    """Those among them of which it had another."""
 
     def twin(self, path: Path) -> Path:
         """The place in this tree of a path in the repository. Any other path stays as it is."""
@@ -76,65 +72,3 @@ def _shown(path: Path) -> str:
     """Without the user's home, since records are published."""
     home = Path.home()
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) and home.name else str(path)
-
-
-@contextmanager
-def at_revision(places: Sequence[Place], revision: str, benchmarks: Sequence[Path]) -> Iterator[list[Place]]:
-    """Put the baseline in a copy of the revision, which gets today's ``benchmarks``.
-
-    The candidate runs in the working tree, or in a copy of it if it is to be built.
-    """
-    repository = checkout.find_repository(*(file.resolve().parent for file in benchmarks[:1]), Path.cwd())
-    commit = checkout.find_commit(repository, revision)
-    with checkout.scratch_folder() as scratch:
-        old = Tree(repository, scratch / "baseline", commit, revision)
-        new = Tree(
-            repository, scratch / "candidate" if places[1].setup else repository, read_commit(repository)
-        )
-        checkout.export_commit(repository, commit, old.root)
-        if new.root != repository:
-            checkout.copy_working_tree(repository, new.root)
-        for tree in (old, new):
-            _furnish(tree, benchmarks)
-        yield [replace(place, tree=tree) for place, tree in zip(places, (old, new), strict=True)]
-
-
-def _furnish(tree: Tree, benchmarks: Sequence[Path]) -> None:
-    """Give a copy the working directory and the benchmark's files, which it may lack."""
-    tree.twin(Path.cwd()).mkdir(parents=True, exist_ok=True)
-    for file in benchmarks:
-        twin = tree.twin(file)
-        if twin.parent.resolve() != file.resolve().parent and twin.parent.resolve().is_relative_to(tree.root):
-            twin.parent.mkdir(parents=True, exist_ok=True)
-            twin.unlink(missing_ok=True)
-            shutil.copy2(file, twin)
-
-
-def require_own_code(trees: Sequence[Tree], files: Sequence[Files], benchmarks: Sequence[Path]) -> None:
-    """Refuse to time a revision against the working tree if both have run the same code."""
-    old, new = files
-    for name, file in old.modules.items():
-        if new.modules.get(name) == file and file not in benchmarks and _has_its_own(trees[0], name, file):
-            raise GpuloreError(
-                f"both sides loaded the same files: {name!r} comes from here for {trees[0].revision} too",
-                path=file,
-                hint="An install of your project does that, editable or not. Put its folder first with a "
-                "relative path, as in `PYTHONPATH=src gpulore compare ...`, and build it with --setup.",
-            )
-    old_files, new_files = ({*each.modules.values(), *each.opened} for each in files)
-    for tree, alone in zip(trees, (old_files - new_files, new_files - old_files), strict=True):
-        others = alone - set(map(tree.twin, benchmarks))
-        if any(file.is_relative_to(tree.root) and "site-packages" not in file.parts for file in others):
-            return
-    raise GpuloreError(
-        "both sides loaded the same files: this one runs on both, and uses no other file of the revision",
-        path=benchmarks[0],
-        hint="Write a benchmark file that imports the code which you changed, from the repository.",
-    )
-
-
-def _has_its_own(tree: Tree, name: str, file: Path) -> bool:
-    """Whether the tree holds a version of a module that was loaded from elsewhere."""
-    if file.is_relative_to(tree.repository) and tree.twin(file).is_file():
-        return True
-    return any((tree.root / folder / name / "__init__.py").is_file() for folder in _SOURCE_FOLDERS)

@@ -11,6 +11,7 @@ from gpulore.bench.measure.child import ChildError, Worker
 from gpulore.bench.measure.hosting import host
 from gpulore.bench.measure.hosting.host import Host, Work
 from gpulore.bench.measure.hosting.start import worker_command
+from gpulore.bench.measure.user_code import FIX_IT
 from gpulore.bench.measure.watchdog import hang_error
 from gpulore.support.errors import GpuloreError
 
@@ -85,7 +86,13 @@ class SideWorker:
         where = self._place.label(f"the {self.side}")
         who = f"the {self.side}"
         cause = error.cause.replace(who, where, 1) if who in error.cause else f"for {where}, {error.cause}"
-        return type(error)(cause, path=path, line=error.line, hint=error.hint)
+        hint = error.hint
+        if tree and tree.revision and hint == FIX_IT:
+            hint = (
+                f"Today's benchmark file must also work with the other files of {tree.revision}. Files that "
+                "git ignores are not copied there: make them with --setup, or name them by absolute paths."
+            )
+        return type(error)(cause, path=path, line=error.line, hint=hint)
 
 
 def ask_all(workers: Sequence[SideWorker], method: Callable[..., _T], *args: Any) -> list[_T]:

@@ -82,13 +82,16 @@ class References:
                 from gpulore.bench.measure.torch_modes import call_widened
 
                 return run(sides, sides.baseline, draw, self._seed, through=call_widened)
-            return run_baseline(sides, _widened(draw), self._seed)
+            wide = _widened(draw)
+            return run_baseline(sides, wide, self._seed) if wide else None
         except (GpuloreError, MemoryError, RuntimeError) as error:
             self.why_not_wide = str(error.__cause__ or error).partition("\n")[0][:80].rstrip(".")
             return None
 
 
-def _widened(draw: Draw) -> Draw:
+def _widened(draw: Draw) -> Draw | None:
+    """None if no argument has a wider type."""
+
     def widen(array: Any) -> Any:
         library = library_of(array)
         return library.widen(array) if library else array
@@ -99,5 +102,5 @@ def _widened(draw: Draw) -> Draw:
         new is old or values.describe(new) == values.describe(old)
         for new, old in zip(wide.parts().values(), draw.parts().values(), strict=True)
     ):
-        raise RuntimeError("no argument has a wider type")
+        return None
     return replace(wide, contents=values.snapshot(wide.parts()))

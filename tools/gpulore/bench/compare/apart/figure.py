@@ -1,0 +1,57 @@
+"""Reads the figure that a command prints."""
+
+from __future__ import annotations
+
+import re
+
+from gpulore.bench.compare.apart.shell import last_words
+from gpulore.support.errors import GpuloreError
+
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_UNIT = re.compile(r" ?(?:[nuµμmkKMGT]i?)?(?P<base>[\w/]*)")
+_LEAST, _MOST = 1e-9, 1e18
+
+
+class Figure:
+    """The number in the first group of a pattern's last match, or in the whole match if it has no group."""
+
+    def __init__(self, pattern: str) -> None:
+        try:
+            self._pattern = re.compile(pattern, re.MULTILINE)
+        except re.error as error:
+            hint = "Put the number in parentheses, as in --figure 'tokens/s: ([0-9.]+)'."
+            raise GpuloreError(f"--figure is no regular expression: {error}", hint=hint) from None
+        self._units: dict[str, str] = {}
+
+    def read(self, who: str, output: str) -> float:
+        if not (matches := list(self._pattern.finditer(output))):
+            raise GpuloreError(
+                f"{who} printed no figure that matches `{self._pattern.pattern}`{last_words(output)}",
+                hint="Run it by itself, and fit --figure to what it prints.",
+            )
+        match = matches[-1]
+        group = next((number for number, text in enumerate(match.groups(), start=1) if text), 0)
+        self._require_one_unit(who, _UNIT.match(output, match.end(group)))
+        return _number(who, match[group].strip())
+
+    def _require_one_unit(self, who: str, after: re.Match[str] | None) -> None:
+        """Many tools print 900us one time and 1.8ms the next."""
+        assert after is not None
+        unit = after[0].strip()
+        if (earlier := self._units.setdefault(after["base"], unit)) != unit:
+            raise GpuloreError(
+                f"the figure of {who} is followed by {unit!r}, and an earlier one by {earlier!r}",
+                hint="Make the commands print one unit, by an option for raw or JSON output, or through awk.",
+            )
+
+
+def _number(who: str, text: str) -> float:
+    try:
+        figure = float(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+    except ValueError:
+        hint = "Put only the number in the parentheses of --figure. Its decimal mark must be a point."
+        raise GpuloreError(f"the figure of {who} is {text[:80]!r}, which is no number", hint=hint) from None
+    if not _LEAST <= figure <= _MOST:
+        hint = f"A ratio needs figures from {_LEAST:g} to {_MOST:g}. Check that the command did its work."
+        raise GpuloreError(f"the figure of {who} is {text[:80]}", hint=hint)
+    return figure
