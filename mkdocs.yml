@@ -2,24 +2,24 @@
 site_name: gpulore
 site_description: GPU benchmarking guidance that proves itself
 nav:
-  - Start:
-      - install.md
-      - tutorial.md
   - Check a benchmark:
       - review.md
       - probe.md
       - inference.md
   - Prove a speed-up:
       - compare.md
+      - guards.md
       - sides.md
       - sweep.md
       - ranks.md
-      - guards.md
       - python.md
   - Find where the time goes:
       - explain.md
       - counters.md
+  - Guide an agent:
+      - install.md
   - Keep a knowledge base:
+      - tutorial.md
       - check.md
       - pins.md
       - maintain.md
