@@ -17,8 +17,23 @@ from gpulore.bench.probe.registry import CHECK_IDS
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.pins import download
 from gpulore.knowledge.pins.errors import Unreachable
+from gpulore.knowledge.pins.passages.text import SourceText
 from tests.files import write
 from tests.knowledge.rules.trees import findings, publish_as_main, read
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _parse_each_source_once():
+    """Every command here would parse all the cited sources again, and their bytes never change."""
+    parse, outlines = SourceText.outline.func, {}
+
+    def outline(text):
+        key = text.name, text._data
+        return outlines.get(key) or outlines.setdefault(key, parse(text))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SourceText, "outline", property(outline))
+        yield
 
 
 @pytest.fixture
