@@ -11,7 +11,7 @@ from gpulore.bench.analysis.amdahl import AmdahlVerdict
 from gpulore.bench.analysis.traces.blocks import TOP, explanation_blocks
 from gpulore.bench.analysis.traces.paths import Request, explain_paths
 from gpulore.cli._output import format_option, html_option, print_report, require_apart
-from gpulore.support.report import Report
+from gpulore.support.report import Report, as_typed
 
 
 @click.command("explain")
@@ -93,7 +93,7 @@ def command(
     result, timelines = explain_paths(request)
     ranks = [row.path for job in result.jobs for row in job.ranks]
     require_apart({"--html": html}, map(Path, [*ranks, *(run.path for run in result.runs)]))
-    title = " → ".join(map(str, paths))
+    title = as_typed(" → ".join(map(str, paths)))
     print_report(Report(title, explanation_blocks(result, top, timelines)), result, output_format, html)
     if claims and result.verdict is not AmdahlVerdict.EXPLAINED:
         raise SystemExit(1)

@@ -23,7 +23,7 @@ from gpulore.bench.measure.state import seeded
 from gpulore.bench.measure.target import absolute_target, load_target, require_own_imports, split_target
 from gpulore.bench.measure.user_code import make_arguments
 from gpulore.cli._output import format_option, html_option, input_option, print_report, require_apart, say
-from gpulore.support.report import Report
+from gpulore.support.report import Report, as_typed
 
 _FOR_RUN = ("inputs", "metrics", "device", "clock_control", "cache_control", "no_cache")
 
@@ -112,7 +112,7 @@ def command(
         request = Request(parse_metrics(metrics), clock_control, cache_control, not no_cache)
         reports += _collect(targets, inputs, device, request)
     data = {"difference": difference(*reports) if len(reports) == 2 else None, "reports": reports}
-    title = " → ".join(report.source for report in reports)
+    title = as_typed(" → ".join(report.source for report in reports))
     print_report(Report(title, counter_blocks(reports, top)), data, output_format, html)
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
-from gpulore.support.report import Detail, Table, Text
+from gpulore.support.report import Detail, Table, as_typed
 
 # ncu cuts namespaces short, and can leave `unnamed>::` of `<unnamed>::`.
 _QUALIFIER = re.compile(
@@ -55,10 +55,6 @@ def full_names(short: Mapping[str, str]) -> list[Detail]:
     return (
         [Detail("Kernel names in full", "kernel-names", [Table(["Shown as", "Name"], rows)])] if rows else []
     )
-
-
-def as_typed(name: str) -> Text:
-    return Text(name, literal=True)
 
 
 def _sharing_a_name(short: Mapping[str, str]) -> list[list[str]]:

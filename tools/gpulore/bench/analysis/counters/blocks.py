@@ -17,9 +17,9 @@ from gpulore.bench.analysis.counters.summary import (
     difference,
     total_of,
 )
-from gpulore.bench.analysis.kernel_names import as_typed, full_names, short_name, short_names
+from gpulore.bench.analysis.kernel_names import full_names, short_name, short_names
 from gpulore.support.guide import Section
-from gpulore.support.report import Block, Bullets, Code, Heading, Table, Text
+from gpulore.support.report import Block, Bullets, Code, Heading, Table, Text, as_typed
 from gpulore.support.units import count, duration, number, percent, scaled
 
 TOP = 10
@@ -59,7 +59,7 @@ def counter_blocks(reports: Sequence[CounterSummary], top: int = TOP) -> list[Bl
     groups = [_totals_by_name(report) for report in reports]
     short = short_names((name for grouped in groups for name in list(grouped)[: max(top, NAMED)]), 36)
     for report, grouped in zip(reports, groups, strict=True):
-        blocks += [Heading(report.source)] if len(reports) > 1 else []
+        blocks += [Heading(as_typed(report.source))] if len(reports) > 1 else []
         blocks += _one_report(report, grouped, top, short)
     if plot := roofline(reports, groups, short):
         blocks.append(plot)

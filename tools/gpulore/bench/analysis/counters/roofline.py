@@ -10,7 +10,7 @@ from gpulore.support.units import scaled
 
 NAMED = 3
 """How many kernels the legend names."""
-_SAME_ROOF = 1.05  # peaks closer than this ratio would hide each other, so they share a line
+_SAME_ROOF = 1.2  # peaks closer than this ratio would hide each other, so they share a line
 _MARGIN = 2
 _TERA = 1e12
 

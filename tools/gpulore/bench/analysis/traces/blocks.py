@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from gpulore.bench.analysis.amdahl import AmdahlVerdict
-from gpulore.bench.analysis.kernel_names import as_typed, full_names, short_names
+from gpulore.bench.analysis.kernel_names import full_names, short_names
 from gpulore.bench.analysis.traces.explain import NO_VERDICT, SIDES, Change, Changes, ClaimCheck, Explanation
 from gpulore.bench.analysis.traces.summary import NO_REGION, RegionRow, RunSummary, Totals
 from gpulore.bench.analysis.traces.waiting_blocks import (
@@ -16,7 +16,18 @@ from gpulore.bench.analysis.traces.waiting_blocks import (
     ranks_table,
 )
 from gpulore.support.guide import Section
-from gpulore.support.report import Bars, Block, Bullets, Heading, Table, Text, Timeline, Tone
+from gpulore.support.report import (
+    Bars,
+    Block,
+    Bullets,
+    Heading,
+    Table,
+    Text,
+    Timeline,
+    Tone,
+    as_typed,
+    code_span,
+)
 from gpulore.support.units import count, duration, percent, scaled
 
 TOP = 10
@@ -169,9 +180,9 @@ def _verdict(check: ClaimCheck) -> Iterator[Block]:
         return duration(microseconds) + (f" ({speedup:.3f}×)" if speedup else "")
 
     claims = ", ".join(
-        f"region `{claim.text}`"
+        f"region {code_span(claim.text)}"
         if claim.regions
-        else f"`{claim.text}` ({count(len(claim.kernels), 'kernel')})"
+        else f"{code_span(claim.text)} ({count(len(claim.kernels), 'kernel')})"
         for claim in check.claims
     )
     basis = {"timed": "Step time, timed", "gpu_busy": "GPU-busy time", "sums": "GPU time, summed"}[

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gpulore.bench.analysis.traces.events import Cause
 from gpulore.bench.analysis.traces.parts import Part
 from gpulore.support.guide import Section
+from gpulore.support.report import code_span
 
 
 class Words(NamedTuple):
@@ -80,5 +81,5 @@ WORDS = {
 
 def part_name(part: Part) -> str:
     if part.name:
-        return f"host region `{part.name[:80]}`"
+        return f"host region {code_span(part.name[:80])}"
     return "idle time of unknown cause" if part.cause is Cause.UNKNOWN else WORDS[part.cause].noun

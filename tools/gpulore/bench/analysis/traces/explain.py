@@ -16,6 +16,7 @@ from gpulore.bench.analysis.traces.ranks import Job
 from gpulore.bench.analysis.traces.read import Trace
 from gpulore.bench.analysis.traces.summary import Number, RunSummary, busy_us, by_kernel, by_region, summarise
 from gpulore.support.errors import GpuloreError
+from gpulore.support.report import code_span
 
 SIDES = ("baseline", "candidate")
 NO_VERDICT = "There is no verdict, since it would rest on steps with impossible values. Record them again."
@@ -179,4 +180,5 @@ def _claim_caveats(traces: Sequence[Trace], claims: Sequence[Claim]) -> Iterator
     for claim in claims:
         for side, trace in zip(SIDES, traces, strict=True):
             if not any(map(claim.covers, trace.stepped.work)):
-                yield f"`{claim.text}` matches nothing in the {side}. If it was renamed, claim both names."
+                name = code_span(claim.text)
+                yield f"{name} matches nothing in the {side}. If it was renamed, claim both names."

@@ -8,6 +8,7 @@ from gpulore.bench.analysis.kernel_names import short_name
 from gpulore.bench.analysis.traces.impossible import Flaw
 from gpulore.bench.analysis.traces.read import Trace
 from gpulore.bench.analysis.traces.summary import RunSummary
+from gpulore.support.report import code_span
 from gpulore.support.units import count, percent
 
 _WORTH_A_NOTE = 0.01
@@ -54,7 +55,7 @@ def _damage(trace: Trace, run: RunSummary) -> Iterator[str]:
         example = next(item.name for found, item in trace.flawed if found is flaw)
         yield (
             f"has {number:,} of {count(total, 'GPU operation')} {_FLAWS[flaw]}, "
-            f"such as `{short_name(example)}`. They are set aside, and are in no figure."
+            f"such as {code_span(short_name(example))}. They are set aside, and are in no figure."
         )
     if trace.spoilt_steps:
         yield f"has {count(trace.spoilt_steps, 'step')} with such work, left out of the per-step figures."

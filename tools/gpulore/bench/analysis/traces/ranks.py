@@ -23,7 +23,7 @@ from gpulore.bench.analysis.traces.read import read_trace
 from gpulore.bench.analysis.traces.summary import RunSummary, summarise
 from gpulore.bench.analysis.traces.timeline import step_timeline
 from gpulore.support.errors import GpuloreError
-from gpulore.support.report import Timeline
+from gpulore.support.report import Timeline, code_span
 
 MOST_RANKS = 1024
 STRAGGLER_SHARE = 0.05
@@ -77,7 +77,9 @@ def read_folder(folder: Path, *, step: str | None, steps: int | None, draw: bool
         raise too_large(folder) from None
     ranks = [result for result in results if isinstance(result, Rank)]
     notes = [
-        f"`{result.path}` is left out: {result.cause}." for result in results if isinstance(result, NotATrace)
+        f"{code_span(str(result.path))} is left out: {result.cause}."
+        for result in results
+        if isinstance(result, NotATrace)
     ]
     if not ranks:
         raise next(result for result in results if isinstance(result, NotATrace))

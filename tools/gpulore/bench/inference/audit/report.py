@@ -14,7 +14,7 @@ from gpulore.bench.inference.audit.practices import BROKEN, KEPT, NOT_RECORDED
 from gpulore.bench.inference.audit.result import Phase, Result, listed
 from gpulore.bench.inference.audit.rules import METHOD
 from gpulore.support.findings import Finding
-from gpulore.support.report import Block, Heading, Report, Table, Text, Tone
+from gpulore.support.report import Block, Heading, Report, Table, Text, Tone, as_typed
 from gpulore.support.units import count
 
 _MOST_SIDE_BY_SIDE = 3
@@ -64,7 +64,7 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
             Text(verdict.replace("_", " "), _TONES[verdict]),
             "all" if len(indices) == len(audit.results) else listed([str(index + 1) for index in indices]),
             evidence,
-            rule.section.removeprefix(METHOD),
+            Text(rule.section.removeprefix(METHOD), anchor=rule.section),
         )
         for (rule, verdict, evidence, _), indices in audit.assessments.items()
     ]
@@ -77,7 +77,7 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
     ]
     if findings:
         said = [
-            (f"{f.path}:{f.line}", Text(f.severity, _TONES[f.severity]), f.rule, f.message, f.fix)
+            (as_typed(f"{f.path}:{f.line}"), Text(f.severity, _TONES[f.severity]), f.rule, f.message, f.fix)
             for f in findings
         ]
         blocks += [Heading("Findings"), *_table(("Where", "Severity", "Rule", "Finding", "Fix"), said)]
@@ -141,12 +141,14 @@ def _results(audit: Audit, names: Sequence[str]) -> Iterator[Block]:
     columns.sort(key=lambda key: key == "Flags")
     if len(results) <= _MOST_SIDE_BY_SIDE:
         head = ["#", *map(str, range(1, len(rows) + 1))]
-        yield Table(head, [[key, *(row.get(key) or "–" for row in rows)] for key in columns])
+        yield Table(head, [[key, *(as_typed(row.get(key) or "–") for row in rows)] for key in columns])
     else:
         for part in _parts(
             columns, ["Result", "Phase", *audit.vary, *audit.differences, "Requests", "Flags"]
         ):
-            body = [[str(n), *(row.get(key) or "–" for key in part)] for n, row in enumerate(rows, 1)]
+            body = [
+                [str(n), *(as_typed(row.get(key) or "–") for key in part)] for n, row in enumerate(rows, 1)
+            ]
             yield from _table(["#", *part], body)
     if any(all_ratios):
         yield Text(f"Ratios are to the first result{' of the same phase' if has_phases else ''}.", "muted")
