@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
 from gpulore.knowledge.library.model import Reference, Skill
+from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Sentence, composed
 
 _GLOSSES = {
@@ -27,15 +30,21 @@ def pointers(skill: Skill, reference: Reference) -> list[Sentence]:
     """The sentences of SKILL.md that link the reference or give its path."""
     if not skill.document:
         return []
-    lines = [
-        link.line for link in skill.document.links if composed(link.path or "") == composed(reference.file)
-    ]
+    linking = _linking(skill.document).get(composed(reference.file), ())
     file = composed(reference.file.removeprefix(skill.path_of("")))
-    return [
-        sentence
-        for sentence in skill.document.sentences
-        if file in sentence.text or any(sentence.line <= line <= sentence.last_line for line in lines)
-    ]
+    return [each for at, each in enumerate(skill.document.sentences) if at in linking or file in each.text]
+
+
+@lru_cache(maxsize=1)  # it is asked once for each of a skill's references
+def _linking(document: Document) -> dict[str, set[int]]:
+    """For each linked file, the indexes of the sentences that share a line with a link to it."""
+    files, found = defaultdict(list), defaultdict(set)
+    for link in document.links:
+        files[link.line].append(composed(link.path or ""))
+    for index, sentence in enumerate(document.sentences):
+        for file in (file for line in range(sentence.line, sentence.last_line + 1) for file in files[line]):
+            found[file].add(index)
+    return found
 
 
 def new_pointer(title: str, file: str, status: str) -> str:
