@@ -61,7 +61,7 @@ class _Page(HTMLParser):
         self.lines: list[Line] = []
         self.elements: list[_Element] = []
         self._open: list[_Element] = []
-        self._pending = ""
+        self._line_so_far = ""
         self._number = 1
 
     def text_of(self, element: _Element) -> str:
@@ -92,9 +92,9 @@ class _Page(HTMLParser):
         for offset, piece in enumerate(data.split("\n")):
             if offset:
                 self._break_line()
-            if not self._pending.strip():
+            if not self._line_so_far.strip():
                 self._number = self.getpos()[0] + offset
-            self._pending += piece
+            self._line_so_far += piece
 
     def end_from(self, depth: int) -> None:
         if depth == 0 or any(not _INLINE.fullmatch(element.tag) for element in self._open[depth:]):
@@ -112,9 +112,9 @@ class _Page(HTMLParser):
                 return
 
     def _break_line(self) -> None:
-        if self._pending.strip():
-            self.lines.append(Line(self._number, self._pending.rstrip()))
-        self._pending = ""
+        if self._line_so_far.strip():
+            self.lines.append(Line(self._number, self._line_so_far.rstrip()))
+        self._line_so_far = ""
 
 
 def _headings(page: _Page) -> dict[_Element, Section]:
