@@ -111,8 +111,10 @@ def _commands():
                 yield from (f"{flag} {choice}" for choice in getattr(parameter.type, "choices", ()))
                 if parameter.multiple:
                     yield f"{flag} may be repeated"
-                if type(parameter.default) in (str, int, float):
-                    yield f"{flag} defaults to {parameter.default}"
+                is_listed = isinstance(parameter.default, list | tuple)
+                for default in parameter.default if is_listed else [parameter.default]:
+                    if type(default) in (str, int, float):
+                        yield f"{flag} defaults to {default}"
 
 
 def _is_reason(code, folder):

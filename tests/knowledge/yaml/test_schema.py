@@ -6,7 +6,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpulore.knowledge.library import layout
+from gpulore.knowledge.library import axes, layout
 from gpulore.knowledge.yaml.parse import parse_yaml
 from gpulore.knowledge.yaml.schema import conform, read_schema
 from tests.knowledge.library.samples import FILES, METADATA
@@ -44,7 +44,7 @@ def test_the_schema_and_the_model_name_the_same_cells():
     matrix = read_schema("metadata")["properties"]["references"]["additionalProperties"]["properties"][
         "matrix"
     ]
-    for axis, names in (("layers", [*layout.LAYERS]), ("stages", layout.STAGES)):
+    for axis, names in (("layers", [*axes.LAYERS]), ("stages", axes.STAGES)):
         assert (
             f"by default {', '.join(names[:-1])} and {names[-1]}."
             in matrix["properties"][axis]["description"]
