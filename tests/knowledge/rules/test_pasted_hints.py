@@ -35,6 +35,12 @@ def test_hints_declare_show_and_confirm_the_claim_that_they_name(claim, sample, 
     assert "claim-reworded" not in rules_of(cli, sample)
 
 
+@pytest.mark.parametrize("claim", ["a/b", "a,b", "a#b"])
+def test_a_marker_that_cite_would_refuse_gets_no_command(claim, sample, cli):
+    append(sample, CLOCKS, f"It can also return quantiles.[^{claim}]")
+    assert pasted(cli, sample, "unknown-claim") == []
+
+
 @pytest.mark.parametrize("source", ["x;y", "--help"])
 def test_a_hint_pins_the_source_that_it_names(source, sample, cli):
     append(sample, "knowledge/sources.yaml", f"  {source}: {{title: T, url: 'https://example.org/2/t.txt'}}")

@@ -5,6 +5,7 @@ An absent value is None or empty. So is a malformed one, which ``Library.problem
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +22,11 @@ from gpulore.support.silences import Silence
 ProblemKind = Literal["unreadable", "syntax", "schema", "limit", "symlink", "merge-marker"]
 ClaimKind = Literal["pinned", "unpinned", "probed", "reported", "advice"]
 LocatorKind = Literal["lines", "heading", "anchor", "symbol", "page"]
+
+
+def is_id(name: str) -> bool:
+    """Whether the schemas allow this name for a claim or a source."""
+    return name.isprintable() and re.fullmatch(r"[^\s\[\]^`<>|/\\:,#]+", name) is not None
 
 
 class Problem(NamedTuple):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.lock import dump_lock
-from gpulore.knowledge.library.model import Library, LockEntry
+from gpulore.knowledge.library.model import Library, LockEntry, is_id
 from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import file_name
 from gpulore.knowledge.pins.passages.text import SourceText
@@ -19,7 +18,7 @@ from gpulore.support.errors import GpuloreError
 
 def require_id(name: str) -> None:
     """Refuse a name that the schemas do not allow as the id of a claim or a source."""
-    if not (name.isprintable() and re.fullmatch(r"[^\s\[\]^`<>|/\\:,#]+", name)):
+    if not is_id(name):
         raise GpuloreError(
             f"{name!r} is not an id", hint="Use letters, digits, dots and dashes: triton-3.2.0."
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from gpulore.knowledge.library.layout import EVIDENCE, LOCK, METADATA, SOURCES
-from gpulore.knowledge.library.model import Claim, Library, Skill
+from gpulore.knowledge.library.model import Claim, Library, Skill, is_id
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.rules.rule import Fault, at, library_rule, suggestion
 from gpulore.knowledge.rules.wording import is_numbered_note
@@ -64,7 +64,12 @@ def unknown_claim(library: Library) -> Iterator[Fault]:
                 yield Fault(document.path, line, f"`[^{id}]` is a footnote, but not a claim", fix, "warning")
             else:
                 declare = command_line("cite", id, source="ID", lines="A-B")
-                fix = f"{suggestion(id, declared)}Declare it: `{declare}`."
+                step = (
+                    f"Declare it: `{declare}`."
+                    if is_id(id)
+                    else "Rename it: use letters, digits, dots and dashes."
+                )
+                fix = f"{suggestion(id, declared)}{step}"
                 yield Fault(document.path, line, f"the marker `[^{id}]` names no claim", fix)
 
 
