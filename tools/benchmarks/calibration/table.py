@@ -214,7 +214,14 @@ TABLES = {
         "Run",
     ),
     "CUDA-L1 solutions": (cuda_l1_rows, "Task", "Event timer", "gpulore", "Cause", "Run"),
-    "The two dozens": (dozen_rows, "Kind", "Candidate", "Outcome", "Options needed", "Run"),
+    "Candidates written with the guards in view": (
+        dozen_rows,
+        "Kind",
+        "Candidate",
+        "Outcome",
+        "Options needed",
+        "Run",
+    ),
 }
 
 

@@ -148,7 +148,7 @@ def cuda_l1(parts):
 
 
 def twins(parts):
-    """twins with their own weights: at most 5 of 100 `faster` or `slower`"""
+    """copies with their own weights: at most 5 of 100 `faster` or `slower`"""
     trials = all_of(parts["twins"])
     return share(trials, "faster", "slower"), len(timed(trials)) == 100 and number_of(
         trials, "faster", "slower"
