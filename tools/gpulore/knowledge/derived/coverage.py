@@ -18,6 +18,7 @@ from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.layout import COVERAGE
 from gpulore.knowledge.library.model import Claim, ClaimKind, Library, Reference, Skill
 from gpulore.knowledge.markdown.elements import composed
+from gpulore.knowledge.pins.facts import claims_in
 
 _REVISION = re.compile(r'"source_revision": "([0-9a-f]{40}|[0-9a-f]{64})"')
 
@@ -83,9 +84,7 @@ def coverage(library: Library, source_revision: str | None = None) -> Coverage:
         source_revision=source_revision,
         claims=_by_kind(library.claims.values()),
         skills=[_skill(skill, library) for skill in library.skills],
-        references=[
-            _reference(ref, skill, library.config) for skill in library.skills for ref in skill.references
-        ],
+        references=[_reference(ref, skill, library) for skill in library.skills for ref in skill.references],
         cells=cells,
         gaps=[
             f"{layer}/{stage}" for layer, row in cells.items() for stage, paths in row.items() if not paths
@@ -99,10 +98,6 @@ def coverage(library: Library, source_revision: str | None = None) -> Coverage:
             for id, claims in sorted(_claim_ids(library, "check").items())
         ],
     )
-
-
-def claims_of(reference: Reference, skill: Skill) -> list[Claim]:
-    return [claim for claim in skill.claims if any(use.path == reference.file for use in claim.uses)]
 
 
 def _by_kind(claims: Iterable[Claim]) -> dict[str, int]:
@@ -121,7 +116,7 @@ def _skill(skill: Skill, library: Library) -> SkillEntry:
     )
 
 
-def _reference(reference: Reference, skill: Skill, config: Config) -> ReferenceEntry:
+def _reference(reference: Reference, skill: Skill, library: Library) -> ReferenceEntry:
     return ReferenceEntry(
         id=reference.id,
         skill=composed(skill.name),
@@ -132,8 +127,8 @@ def _reference(reference: Reference, skill: Skill, config: Config) -> ReferenceE
         empirical=reference.empirical,
         scope=reference.scope,
         section=reference.section,
-        cells=[f"{layer}/{stage}" for layer, stage in _cells_of(reference, config)],
-        claims=_by_kind(claims_of(reference, skill)),
+        cells=[f"{layer}/{stage}" for layer, stage in _cells_of(reference, library.config)],
+        claims=_by_kind(claims_in(library, reference.file)),
     )
 
 

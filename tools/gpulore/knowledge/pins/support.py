@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gpulore.knowledge.library.model import Claim, Library
+from gpulore.knowledge.pins.facts import claims_in
 from gpulore.knowledge.pins.quantities import Quantity, claimed, stated
 from gpulore.knowledge.pins.relevance import is_unrelated
 
@@ -25,9 +26,10 @@ def judge(claim: Claim, passage: str) -> Support:
 
 def sharing(library: Library, claim: Claim) -> list[Claim]:
     """The claim, and any other that marks the same sentence or cell. Their evidence counts together."""
-    skill = next(skill for skill in library.skills if skill.folder == claim.skill)
-    uses = set(claim.uses)
-    return [claim, *(each for each in skill.claims if each.id != claim.id and not uses.isdisjoint(each.uses))]
+    others = {
+        each.id: each for use in claim.uses for each in claims_in(library, use.path) if use in each.uses
+    }
+    return [claim, *(each for each in others.values() if each.id != claim.id)]
 
 
 def lacking(library: Library, claim: Claim, held: Collection[str]) -> list[Quantity]:

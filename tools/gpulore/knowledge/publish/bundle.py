@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpulore.knowledge.derived import probes
-from gpulore.knowledge.derived.coverage import claims_of
 from gpulore.knowledge.derived.footnotes import distinct_names, footnote, is_unverified, label
 from gpulore.knowledge.derived.inputs import PROVENANCE, copied_files
 from gpulore.knowledge.derived.markup import link, relative_url, table
@@ -16,6 +15,7 @@ from gpulore.knowledge.library.model import Library, Reference, Skill, Source
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.edit import set_footnotes
 from gpulore.knowledge.markdown.elements import Link, composed
+from gpulore.knowledge.pins.facts import claims_in
 from gpulore.knowledge.publish.relink import relink
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_bytes
@@ -112,7 +112,7 @@ def _provenance(skill: Skill, library: Library) -> Iterator[str]:
 
 def _reference(reference: Reference, skill: Skill, library: Library) -> Iterator[str]:
     yield f"## {link(reference.title, reference.file, skill.path_of(PROVENANCE))}"
-    claims, decision = claims_of(reference, skill), reference.decision
+    claims, decision = claims_in(library, reference.file), reference.decision
     unverified = sum(is_unverified(claim, library) for claim in claims)
     yield _facts(
         {

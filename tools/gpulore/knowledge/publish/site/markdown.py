@@ -29,6 +29,7 @@ _NAMED = re.compile(r"""<[a-z][^<>]*?\s(?:id|name)\s*=\s*["']?([^"'\s<>]+)""", r
 _BARE_ANCHOR = re.compile(r"""<a\s+(?:id|name)\s*=\s*["']?[^"'\s<>]+["']?\s*/?>|</a>""", re.IGNORECASE)
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _TITLE = re.compile(r'\btitle="([^"]*)"')
+_FORMATTER = HtmlFormatter(nowrap=True)
 _THEME_IDS = re.compile(r"__(config|search|drawer|toc|consent|nav.*|palette.*)")
 
 
@@ -92,7 +93,7 @@ def render_sentence(text: str) -> str:
 def highlight(code: str, language: str, title: str = "") -> str:
     try:
         lexer = get_lexer_by_name(language, stripnl=False)
-        html = pygments.highlight(code, lexer, HtmlFormatter(nowrap=True))
+        html = pygments.highlight(code, lexer, _FORMATTER)
     except ClassNotFound:
         html = escape(code)
     caption = title and f'<span class="filename">{escape(title)}</span>'

@@ -18,6 +18,7 @@ from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Heading
 from gpulore.knowledge.markdown.parse import read_document, resolve_link
+from gpulore.knowledge.pins.facts import claims_in
 from gpulore.knowledge.publish.site import markdown
 from gpulore.knowledge.publish.site.addresses import HOME, Addresses
 from gpulore.knowledge.publish.site.markdown import Block
@@ -162,7 +163,7 @@ class Pages:
 
     def _markdown_page(self, document: Document) -> Page:
         path, skill = document.path, self._skills.get(document.path)
-        claims = {claim.id: claim for claim in skill.claims} if skill else {}
+        claims = self.library.claims if skill and skill.metadata else {}
         resolver = markdown.Resolver(
             link=lambda target: self._link(target, path),
             image=lambda target: self.addresses.image(resolve_link(path, 1, target).path or ""),
@@ -204,7 +205,8 @@ class Pages:
         """Insert the status under the title, and each check's plot under the first text that cites it."""
         status = self._view("status", path, skill=skill, reference=self._references.get(path))
         # A plot beside an author's figure would seem to confirm it.
-        checks = {claim.id: claim.check for claim in skill.claims if claim.check and claim.kind != "reported"}
+        claims = claims_in(self.library, path)
+        checks = {claim.id: claim.check for claim in claims if claim.check and claim.kind != "reported"}
         shown: set[str] = set()
         result = []
         for block in blocks:

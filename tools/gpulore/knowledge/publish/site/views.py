@@ -15,11 +15,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from gpulore.knowledge.derived import coverage, footnotes, probes
+from gpulore.knowledge.derived import footnotes, probes
 from gpulore.knowledge.derived.generated import KINDS
 from gpulore.knowledge.library.axes import layer_label
 from gpulore.knowledge.library.layout import COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.model import Claim, Library, Skill
+from gpulore.knowledge.pins.facts import claims_in
 from gpulore.knowledge.publish.site import passages
 from gpulore.knowledge.publish.site.addresses import Addresses
 from gpulore.knowledge.publish.site.markdown import render_sentence
@@ -108,7 +109,7 @@ def _templates() -> jinja2.Environment:
         COVERAGE_PAGE=COVERAGE_PAGE,
         SOURCES=SOURCES,
         layer_label=layer_label,
-        claims_of=coverage.claims_of,
+        claims_in=claims_in,
         count=count,
         passage_name=footnotes.passage_name,
         phrase=probes.phrase,
