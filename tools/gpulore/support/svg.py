@@ -73,8 +73,7 @@ def _plot(plot: Plot, width: int, top: float) -> _Drawn:
     parts += paragraph((left + right) / 2, bottom + 34, x_label, "middle")
     parts += paragraph(-(top + bottom) / 2, 13, y_label, "middle", 'transform="rotate(-90)"')
     for index, series in enumerate(plot.series):
-        kept = [(x(a), y(b)) for a, b in series.points if drawable(a, plot.x) and drawable(b, plot.y)]
-        parts.append(_series(series, kept, index))
+        parts.append(_series(series, _placed(series, plot, x, y), index))
         aside = 3 * index - 1.5 * (len(plot.series) - 1)  # so that whiskers at one x do not hide each other
         for (a, _), each in zip(series.points, series.ranges, strict=False):
             if each and drawable(a, plot.x):
@@ -84,7 +83,7 @@ def _plot(plot: Plot, width: int, top: float) -> _Drawn:
 
 
 def _marks(plot: Plot, x: Scale, y: Scale) -> list[str]:
-    """The labelled reference lines. A label goes on the roomier side, below the one before it."""
+    """The labelled reference lines. An upright line's label goes on its roomier side, below the last one."""
     parts, height = [], y.end + 12
     for label, value in plot.x_marks:
         if drawable(value, plot.x):
@@ -97,8 +96,27 @@ def _marks(plot: Plot, x: Scale, y: Scale) -> list[str]:
     for label, value in plot.y_marks:
         if drawable(value, plot.y):
             parts.append(rule(x.start, y(value), x.end, y(value), marked=True))
-            parts += paragraph(x.end - 4, y(value) - 4, wrapped(label, x.end - x.start), "end")
+            lines = wrapped(label, x.end - x.start)
+            middle, baseline = _clearest(plot, x, y, y(value), max(map(width_of, lines)))
+            parts += paragraph(middle, baseline, lines, "middle")
     return parts
+
+
+def _clearest(plot: Plot, x: Scale, y: Scale, level: float, width: float) -> tuple[float, float]:
+    """Where a level line's label is farthest from the data: at either end or between, above or below."""
+    points = [point for series in plot.series for point in _placed(series, plot, x, y)]
+    across = (x.end - width / 2, x.start + width / 2, (x.start + x.end) / 2)
+    places = [(a, b) for b in (level - 5, level + 14) if b < y.start + 3 for a in across]
+
+    def clearance(place: tuple[float, float]) -> float:
+        gaps = (max(abs(a - place[0]) - width / 2, abs(b - place[1] + 4)) for a, b in points)
+        return min(gaps, default=0)
+
+    return max(places, key=clearance)
+
+
+def _placed(series: Series, plot: Plot, x: Scale, y: Scale) -> list[tuple[float, float]]:
+    return [(x(a), y(b)) for a, b in series.points if drawable(a, plot.x) and drawable(b, plot.y)]
 
 
 def _series(series: Series, points: Sequence[tuple[float, float]], index: int) -> str:

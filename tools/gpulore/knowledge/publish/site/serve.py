@@ -25,6 +25,7 @@ def serve(library: Library, out: Path, port: int, rebuild: Callable[[], None]) -
     """Serve until interrupted. ``rebuild`` reports its own failures, and the last good site stays up."""
     declare_charsets()
     server = LiveReloadServer(builder=rebuild, host=HOST, port=port, root=str(out.resolve()))
+    server.error_handler = lambda code: (out / "404.html").read_bytes() if code == 404 else None
     # Not the root itself: the watcher polls, and would walk the site, .git and any virtual environment.
     tops = {skill.path_of(file).partition("/")[0] for skill in library.skills for file in skill.files}
     for name in sorted(tops | {"docs", "knowledge", MKDOCS_FILE}):

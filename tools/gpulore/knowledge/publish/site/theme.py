@@ -42,8 +42,10 @@ _FEATURES = [
 _FEW_PAGES = 200  # past this, sections fold
 _LONGEST_LIST, _GROUP = 25, 12  # a longer list is cut into at most this many groups
 _HYPHENATED = re.compile(r"\b[^\W\d]+(?:-[^\W\d]+)+")
+_UNSPACED = r"[\u3001-\u9fff\uff01-\uff5e]"
 # Split at dots, so that "synchronize" finds torch.cuda.synchronize; do_bench stays one word.
-_SEPARATOR = r"[\s\-.,:;=!?\[\]()\"`/]+|&[lg]t;"
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_SEPARATOR = rf"[\s\-.,:;=!?\[\]()\"`/]+|&[lg]t;|(?!^)(?={_UNSPACED})|(?<={_UNSPACED})(?=\w)"
 
 
 def write_themed(
@@ -89,9 +91,9 @@ def _index_closed_spellings(path: Path) -> None:
 
 
 def _theme(*, unfolded: bool) -> dict[str, Any]:
-    def palette(scheme: str, shade: str, icon: str, other: str) -> dict[str, Any]:
-        toggle = {"icon": f"material/{icon}", "name": f"Switch to {other} mode"}
-        media = f"(prefers-color-scheme: {shade})"
+    def palette(scheme: str, shade: str, icon: str, following: str) -> dict[str, Any]:
+        toggle = {"icon": f"material/{icon}", "name": f"Switch to {following} colours"}
+        media = f"(prefers-color-scheme{shade})"
         return {"scheme": scheme, "media": media, "primary": "custom", "accent": "custom", "toggle": toggle}
 
     return {
@@ -102,8 +104,10 @@ def _theme(*, unfolded: bool) -> dict[str, Any]:
         "icon": {"logo": "material/timer-check-outline"},
         "features": [*_FEATURES, "navigation.sections"] if unfolded else _FEATURES,
         "palette": [
-            palette("default", "light", "weather-night", "dark"),
-            palette("slate", "dark", "weather-sunny", "light"),
+            # The first follows the system. Without it, the theme keeps the colours of the first visit.
+            palette("default", "", "brightness-auto", "light"),
+            palette("default", ": light", "weather-sunny", "dark"),
+            palette("slate", ": dark", "weather-night", "the system's"),
         ],
     }
 
