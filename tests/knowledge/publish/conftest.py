@@ -1,5 +1,6 @@
 import pytest
 
+from gpulore.knowledge.rules import docs
 from tests.files import write
 from tests.knowledge.publish.team import make, make_hostile
 
@@ -16,6 +17,8 @@ See [the cache](../skills/timing/references/flushing.md#Cache-State), [the scrip
 
 ## 測定
 
+预热很重要。
+
 <a name="Kept"></a> [An anchor of its own](#kept) and [another](#測定).
 """,
     "tools/run.py": "print('linked')\n",
@@ -23,12 +26,25 @@ See [the cache](../skills/timing/references/flushing.md#Cache-State), [the scrip
 }
 
 
+def leave_out_rule_pages(patch):
+    """They take most of a small site's time, and are the same in every site."""
+    patch.setattr(docs, "pages", lambda review_rules: {"one": "# One\n"})
+
+
+@pytest.fixture
+def without_rule_pages(monkeypatch):
+    leave_out_rule_pages(monkeypatch)
+
+
 @pytest.fixture(scope="session")
 def build(cli, tmp_path_factory):
-    def run(base):
+    def run(base, *, rule_pages=False):
         pytest.importorskip("material")
         out = tmp_path_factory.mktemp("site")
-        result = cli("site", base, "--out", out)
+        with pytest.MonkeyPatch.context() as patch:
+            if not rule_pages:
+                leave_out_rule_pages(patch)
+            result = cli("site", base, "--out", out)
         assert result.exit_code == 0, result.output
         return out
 
@@ -37,7 +53,7 @@ def build(cli, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def real_site(build, root):
-    return build(root)
+    return build(root, rule_pages=True)
 
 
 @pytest.fixture(scope="session")

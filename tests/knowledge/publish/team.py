@@ -13,6 +13,7 @@ from tests.files import git, write
 
 SKILL = "skills/timing/SKILL.md"
 GUIDE = "skills/timing/references/flushing.md"
+GUIDE_PAGE = GUIDE.replace(".md", ".html")
 METADATA = "skills/timing/metadata.yaml"
 SHA256 = hashlib.sha256(b"def bench(): ...\n").hexdigest()
 

@@ -3,22 +3,27 @@
 import re
 import shutil
 import threading
-from functools import partial
+from contextlib import closing
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from gpulore.knowledge.library.loader import load
 from gpulore.support.guide import GUIDE as REAL_GUIDE
-from tests.knowledge.publish.team import GUIDE, SHA256
+from gpulore.support.render import to_html
+from gpulore.support.report import Axis, Bars, Heading, Lane, Plot, Report, Series, Stretch, Table, Timeline
+from tests.files import write
+from tests.knowledge.publish.team import GUIDE_PAGE, SHA256
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 pytestmark = pytest.mark.browser
 
 PATIENCE_MS = 60_000  # a loaded machine must not fail a test
-GUIDE_PAGE = GUIDE.replace(".md", ".html")
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
+PHONE = (360, 740)
+INDEX = "**/search_index.json"
+EMPTY_INDEX = {"config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}, "docs": []}
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -33,40 +38,64 @@ def browser():
         pytest.skip("needs Chromium on PATH")
     expect.set_options(timeout=PATIENCE_MS)
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        options = ["--disable-background-networking", "--disable-gpu"]
+        with closing(driver.chromium.launch(executable_path=path, args=options)) as chromium:
+            yield chromium
 
 
-@pytest.fixture
-def visit(browser, tmp_path_factory):
-    """Open a page. The test fails on an outside request (which is never sent), a 404 or a script's error."""
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    """The address at which the folder of all the sites is served."""
     folder = tmp_path_factory.getbasetemp()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder))
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    origin, faults, contexts = f"http://127.0.0.1:{server.server_port}/", [], []
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
 
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
 
-    def open_page(site, path, **options):
-        contexts.append(
-            context := browser.new_context(**{"viewport": {"width": 1400, "height": 900}} | options)
-        )
-        context.set_default_timeout(PATIENCE_MS)
-        context.route(re.compile(f"^(?!{re.escape(origin)})"), refuse)
-        page = context.new_page()
+@pytest.fixture(scope="module")
+def tabs(browser, origin):
+    """A tab for each set of options, with its list of faults. Tests share them, since a new one is slow."""
+
+    @cache
+    def tab(**options):
+        page, faults = browser.new_page(has_touch=True, reduced_motion="reduce", **options), []
+        page.set_default_timeout(PATIENCE_MS)
+
+        def refuse(route):
+            faults.append(route.request.url)
+            route.abort()
+
+        page.route(re.compile(f"^(?!file:|{re.escape(origin)})"), refuse)
         page.on("pageerror", lambda error: faults.append(error.message))
         # The content policy stops a request before it can be routed, and says so here; so does a 404.
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.goto(f"{origin}{site.relative_to(folder).as_posix()}/{path}")
+        return page, faults
+
+    return tab
+
+
+@pytest.fixture
+def visit(tabs, origin, tmp_path_factory):
+    """Open a page. The test fails on an outside request (which is never sent), a 404 or a script's error."""
+    opened = []
+
+    def open_page(site, path, *, size=(1400, 900), searches=False, from_disk=False, **options):
+        page, faults = tabs(**options)
+        opened.append((page, faults))
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        if not searches:  # each page would index the whole site as it opens
+            page.route(INDEX, lambda route: route.fulfill(json=EMPTY_INDEX))
+        served = f"{origin}{site.relative_to(tmp_path_factory.getbasetemp()).as_posix()}"
+        page.goto(f"{site.as_uri() if from_disk else served}/{path}")
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
-    server.shutdown()
-    server.server_close()
-    assert faults == []
+    for page, faults in opened:
+        page.goto("about:blank")
+        page.unroute(INDEX)
+        found, faults[:] = faults[:], []
+        assert found == []
 
 
 @pytest.fixture(scope="module")
@@ -78,14 +107,22 @@ def card_of(page):
     return page.locator("[role=dialog][aria-label='What stands behind this claim']")
 
 
+def marker_of(page, claim):
+    """A claim's marker, once the page's script has made the card that it opens."""
+    card_of(page).wait_for(state="attached")
+    return page.locator(f"[data-claim={claim}]")
+
+
 def search(page, words):
     page.get_by_role("textbox", name="Search").click()
-    page.keyboard.type(words)
+    page.get_by_role("textbox", name="Search").fill(words)
+    page.keyboard.press("End")  # the theme searches when a key comes up
     return page.locator(".md-search-result__link")
 
 
-def test_search_finds_the_guide(visit, real_site, real_guide):
-    page = visit(real_site, "index.html")
+def test_search_finds_the_guide_and_a_hyphenated_word_without_its_hyphen(visit, real_site, real_guide):
+    page = visit(real_site, "index.html", searches=True)
+    expect(search(page, "warmup").and_(page.locator("[href$='validity.html#warm-up']"))).to_have_count(1)
     address = real_guide.file.replace(".md", ".html#")
     hit = search(page, "do_bench").and_(page.locator(f"[href*='{address}']:visible")).first
     expect(hit.locator("mark").first).to_have_text("do_bench")
@@ -94,16 +131,15 @@ def test_search_finds_the_guide(visit, real_site, real_guide):
     expect(page.locator(":target")).to_be_in_viewport()
 
 
-def test_search_finds_a_hyphenated_word_without_its_hyphen(visit, real_site):
-    hits = search(visit(real_site, "index.html"), "warmup")
-    expect(hits.and_(hits.page.locator("[href$='validity.html#warm-up']"))).to_have_count(1)
+def test_search_finds_a_word_in_a_script_without_spaces(visit, team_site):
+    expect(search(visit(team_site, "index.html", searches=True), "重要").first).to_contain_text("Usage")
 
 
 def test_links_lead_from_the_manual_to_the_guide_to_a_source_and_back(visit, team_site):
     page = visit(team_site, "docs/usage.html")
     page.get_by_role("link", name="the cache").click()
     expect(page.locator("h2:target")).to_contain_text("Cache state")
-    page.locator("[data-claim=flush]").click()
+    marker_of(page, "flush").click()
     card_of(page).get_by_role("link", name="About this source").click()
     source = page.locator("section:has(h2:target)")
     expect(source).to_contain_text(SHA256)
@@ -129,21 +165,21 @@ def test_pointing_at_a_claim_shows_its_source_and_plot(visit, team_site):
     expect(card).to_be_hidden()
 
 
-@pytest.mark.parametrize("script", [True, False])
-def test_the_keyboard_reaches_a_claims_note_with_or_without_scripts(visit, team_site, script):
-    page = visit(team_site, GUIDE_PAGE, java_script_enabled=script)
+@pytest.mark.parametrize("options", [{}, {"java_script_enabled": False}])
+def test_the_keyboard_reaches_a_claims_note_with_or_without_scripts(visit, team_site, options):
+    page = visit(team_site, GUIDE_PAGE, **options)
     page.locator("[data-claim=clocks]").press("Enter")
     expect(page.locator("li:target")).to_contain_text("Unverified, source not pinned")
 
 
 def test_a_phone_never_scrolls_sideways_and_can_tap_a_claim(visit, real_site, real_guide):
-    page = visit(real_site, "index.html", **PHONE)
+    page = visit(real_site, "index.html", size=PHONE)
     home = page.url.removesuffix("index.html")
     records = [path.relative_to(real_site).as_posix() for path in real_site.glob("knowledge/evidence/*.html")]
     guide = real_guide.file.replace(".md", ".html")
     for path in ("index.html", "docs/skill-coverage.html", "knowledge/sources.html", *records[:1], guide):
         page.goto(home + path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"], path
+        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE[0], path
     page.locator("[data-claim]").first.tap()
     expect(card_of(page)).to_be_in_viewport(ratio=0.99)
 
@@ -166,7 +202,7 @@ POPUP_FAULTS = """() => [...document.querySelectorAll(".gl-probed > a[id]")].fla
   const inside = box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth;
   return inside && box.height && card.scrollHeight <= card.clientHeight + 1 ? [] : [marker.dataset.claim];
 })"""
-SCREENS = pytest.mark.parametrize(("width", "height"), [(390, 844), (1280, 720)])
+SCREENS = pytest.mark.parametrize("size", [(390, 844), (1280, 720)])
 
 
 def assert_plots_are_legible(page):
@@ -175,39 +211,66 @@ def assert_plots_are_legible(page):
     assert [text for plot in plots for text in plot] == []
 
 
+def in_both_schemes(page):
+    """Switch the system's colours, and wait for the page to follow."""
+    for scheme, theme in (("dark", "slate"), ("light", "default")):
+        page.emulate_media(color_scheme=scheme)
+        expect(page.locator("body")).to_have_attribute("data-md-color-scheme", theme)
+        yield scheme
+
+
 @SCREENS
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_plots_are_legible_and_popups_whole(visit, real_site, real_guide, width, height, scheme):
-    screen = {"viewport": {"width": width, "height": height}, "color_scheme": scheme}
-    page = visit(real_site, real_guide.file.replace(".md", ".html"), **screen)
+def test_plots_are_legible_and_popups_whole(visit, real_site, real_guide, size):
+    page = visit(real_site, real_guide.file.replace(".md", ".html"), size=size)
     assert page.locator(".gl-probed > a[id]").count() >= 10
-    assert page.evaluate(POPUP_FAULTS) == []
-    page.keyboard.press("Escape")
-    page.locator("[data-claim=placement]").first.click()
-    assert_plots_are_legible(page)
+    for _ in in_both_schemes(page):
+        assert page.evaluate(POPUP_FAULTS) == []
+        page.keyboard.press("Escape")
+        page.locator("[data-claim=placement]").first.click()
+        assert_plots_are_legible(page)
     card_of(page).get_by_role("link", name="H200 record").first.click()
     expect(page.locator("#placement:target ~ figure svg:visible").first).to_be_in_viewport()
-    assert_plots_are_legible(page)
+    for _ in in_both_schemes(page):
+        assert_plots_are_legible(page)
 
 
 @SCREENS
 def test_a_reports_plots_are_legible_and_it_carries_the_sections_that_it_links(
-    cli, browser, root, tmp_path, width, height
+    cli, visit, root, tmp_path, size
 ):
     cli("probe", "--from", max(root.glob("knowledge/evidence/*.json")), "--html", tmp_path / "report.html")
-    with browser.new_page(viewport={"width": width, "height": height}) as page:
-        page.goto((tmp_path / "report.html").as_uri())
-        assert_plots_are_legible(page)
-        page.locator("a", has_text="#order-and-pairing").first.click()
-        expect(page.locator(":target h3").first).to_have_text("Order and pairing")
+    page = visit(tmp_path, "report.html", size=size, from_disk=True)
+    assert_plots_are_legible(page)
+    page.locator("a", has_text="#order-and-pairing").first.click()
+    expect(page.locator(":target h3").first).to_have_text("Order and pairing")
 
 
-def test_the_site_opens_from_a_disk(browser, team_site):
-    with browser.new_page() as page:
-        page.goto((team_site / "index.html").as_uri())
-        page.locator(".gl-card").get_by_role("link", name="Flushing caches").click()
-        page.locator("[data-claim=flush]").click()
-        expect(card_of(page)).to_have_css("position", "absolute")
+@SCREENS
+def test_long_names_and_figures_stay_within_a_report(visit, tmp_path, size):
+    names, huge = ["W" * 44, "m@" * 30, "b" * 80, "核" * 40, "<=>" * 20], 123_456_789_012
+    series = [Series(name, [(-huge, 1e-9), (huge, huge)], "dots") for name in names]
+    marks = [(name, huge) for name in names[:2]]
+    blocks = [
+        Heading("/a" * 60),
+        Table(["Kernel", "Time", "Verdict"], [[name, "1.50 ms", "faster"] for name in names]),
+        Table([], [["Commit", "0123456789" * 4]]),
+        Bars(names[0], "tokens/s", names, [("s", [huge, -huge, 1, None, 0.5])]),
+        Plot(names[1], Axis(names[2]), Axis(names[3]), series, marks, marks),
+        Timeline(names[2], "µs", huge, [Lane(name, [Stretch(0, huge, name, name)]) for name in names], names),
+    ]
+    write(tmp_path, {"report.html": to_html(Report(names[1], blocks))})
+    page = visit(tmp_path, "report.html", size=size, from_disk=True)
+    assert_plots_are_legible(page)
+    widths = page.evaluate("[...document.querySelectorAll('html, .table')].map(each => each.scrollWidth)")
+    assert max(widths) <= size[0]
+
+
+def test_the_site_opens_from_a_disk(visit, team_site):
+    page = visit(team_site, "index.html", from_disk=True)
+    page.locator(".gl-card").get_by_role("link", name="Flushing caches").click()
+    page.wait_for_url(f"**/{GUIDE_PAGE}")
+    marker_of(page, "flush").click()
+    expect(card_of(page)).to_have_css("position", "absolute")
 
 
 def test_the_page_for_a_wrong_address_needs_no_other_file(visit, team_site):
@@ -232,16 +295,16 @@ CONTRAST = """selector => {
 }"""
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_follows_the_system_and_stays_readable(visit, team_site, scheme):
-    page = visit(team_site, GUIDE_PAGE, color_scheme=scheme)
-    lightness, ratios = page.evaluate(CONTRAST, "article > p, .gl-badge, .gl-number, figure text")
-    assert (lightness < 0.2) == (scheme == "dark")
-    assert min(ratios) >= 4.5
+def test_the_page_follows_the_system_and_stays_readable(visit, team_site):
+    page = visit(team_site, GUIDE_PAGE)
+    for scheme in in_both_schemes(page):
+        lightness, ratios = page.evaluate(CONTRAST, "article > p, .gl-badge, .gl-number, figure text")
+        assert (lightness < 0.2) == (scheme == "dark")
+        assert min(ratios) >= 4.5
 
 
 def test_nothing_in_a_hostile_base_runs_or_asks_another_host(visit, hostile_site):
-    page = visit(hostile_site, "index.html")
+    page = visit(hostile_site, "index.html", searches=True)
     home = page.url.removesuffix("index.html")
     assert page.evaluate("window.injected") is None
     for path in ("docs/hostile.html", "knowledge/sources.html", "knowledge/evidence/h100.html", GUIDE_PAGE):

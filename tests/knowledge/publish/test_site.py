@@ -19,7 +19,7 @@ from gpulore.knowledge.markdown.parse import read_document
 from gpulore.knowledge.rules.registry import RULES
 from gpulore.knowledge.yaml.schema import read_schema
 from tests.files import snapshot, write
-from tests.knowledge.publish.team import GUIDE, add_record, add_to_guide, commit, edit, settle
+from tests.knowledge.publish.team import GUIDE, GUIDE_PAGE, add_record, add_to_guide, commit, edit, settle
 
 pytest.importorskip("material")
 
@@ -102,12 +102,13 @@ def test_a_rules_page_names_the_file_to_edit_and_gives_the_fix_before_the_detail
 
 def test_runs_of_one_card_have_different_names_and_link_their_check(build, team):
     add_record(team, "again")
-    add_record(team, "capped", power_limit_w=200)
+    add_record(team, "limited", power_limit_w=200)
     site = build(settle(team))
-    guide = (site / GUIDE.replace(".md", ".html")).read_text("utf-8")
+    guide = (site / GUIDE_PAGE).read_text("utf-8")
     names = dict(re.findall(r'evidence/(\w+)\.html#run-order">([^<]+)', guide))
     assert len(set(names.values())) == 3
-    assert names["capped"].startswith("H100, 200 W limit")
+    assert names["limited"].startswith("H100, 200 W limit")
+    assert list(names) == ["again", "limited", "h100"]
     assert "gpulore cite flush --show" in guide
 
 
@@ -129,7 +130,19 @@ def test_a_pages_size_does_not_follow_the_number_of_skills(build, tmp_path):
             write(tmp_path, {f"skills/s{number}/SKILL.md": text})
         return (build(tmp_path) / "skills/s0/SKILL.html").stat().st_size
 
-    assert size_among(30) * 1.1 > size_among(120)
+    assert size_among(30) * 1.1 > size_among(100)
+
+
+def test_many_references_fold_and_leave_the_front_page_to_their_skills(build, cli, tmp_path):
+    skill = {"skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy up.\n---\n# Tidy\n"}
+    write(tmp_path, skill | {f"skills/tidy/references/{name}.md": "# Shelf\n" for name in "abcdefghijklmnop"})
+    cli("adopt", tmp_path)
+    site = build(tmp_path)
+    front = Html(site / "index.html")
+    assert sum(found.get("class") == "gl-card" for _, found in front.tags) == 1
+    assert "No claims" in front.text
+    for page in ("skills/tidy/SKILL.html", "docs/skill-coverage.html"):
+        assert "<summary>16 references</summary>" in (site / page).read_text("utf-8")
 
 
 def test_mkdocs_build_gives_the_same_site(root, team, build, tmp_path):
@@ -142,7 +155,7 @@ def test_mkdocs_build_gives_the_same_site(root, team, build, tmp_path):
     )
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path / "out"]
     subprocess.run(command, cwd=team, check=True)
-    assert snapshot(tmp_path / "out") == snapshot(build(team))
+    assert snapshot(tmp_path / "out") == snapshot(build(team, rule_pages=True))
 
 
 def test_llms_txt_links_the_raw_markdown(team_site):
@@ -153,7 +166,7 @@ def test_llms_txt_links_the_raw_markdown(team_site):
 
 
 def test_the_guide_shows_its_status_and_the_plots(team_site):
-    page = Html(team_site / GUIDE.replace(".md", ".html"))
+    page = Html(team_site / GUIDE_PAGE)
     record = json.loads((team_site / "knowledge/evidence/h100.json").read_bytes())
     for expected in (
         "candidate",
@@ -211,6 +224,7 @@ def test_text_stays_text(hostile_site, hostile_base, team_site):
     assert not (hostile_base / "ran").exists()
 
 
+@pytest.mark.usefixtures("without_rule_pages")
 def test_a_plain_skills_repository_gets_a_site_and_the_same_one_twice(cli, tmp_path):
     write(tmp_path, {".curated/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy up.\n---\nNo title.\n"})
     assert cli("site", tmp_path).exit_code == 0
@@ -241,6 +255,7 @@ def test_a_broken_link_in_the_manual_stops_the_build(cli, team, tmp_path):
     assert not (team / "site").exists()
 
 
+@pytest.mark.usefixtures("without_rule_pages")
 def test_a_rebuild_replaces_the_site_and_a_failure_leaves_it(cli, team, monkeypatch):
     write(team, {"docs/old.md": "# Old\n"})
     cli("site", team)
@@ -315,10 +330,10 @@ def test_the_preview_follows_edits_and_survives_an_error(team, tmp_path):
         port = free.getsockname()[1]
     log = tmp_path / "log"
 
-    def page():
+    def page(path=GUIDE_PAGE):
         connection = HTTPConnection("127.0.0.1", port, timeout=60)
         try:
-            connection.request("GET", "/" + GUIDE.replace(".md", ".html"))
+            connection.request("GET", f"/{path}")
             return connection.getresponse().read().decode()
         except ConnectionError:
             return ""
@@ -338,6 +353,7 @@ def test_the_preview_follows_edits_and_survives_an_error(team, tmp_path):
             wait_for("Flushing caches", page)
             with urlopen(f"http://127.0.0.1:{port}/{GUIDE}") as raw:
                 assert raw.headers["Content-Type"] == "text/markdown; charset=utf-8"
+            assert "There is no page" in page("gone.html")
             add_to_guide(team, "A mistake.[^nothing]")
             wait_for("The last good site stays up", log.read_text)
             assert "Flushing caches" in page()

@@ -39,7 +39,7 @@ _FEATURES = [
     "content.code.copy",
 ]
 # Every page carries its menu, so a menu that grew with the site would make the site grow as its square.
-_FEW_PAGES = 200  # past this, sections fold
+_FEW_PAGES = 80  # with more of the base's own, sections fold
 _LONGEST_LIST, _GROUP = 25, 12  # a longer list is cut into at most this many groups
 _HYPHENATED = re.compile(r"\b[^\W\d]+(?:-[^\W\d]+)+")
 _UNSPACED = r"[\u3001-\u9fff\uff01-\uff5e]"
@@ -62,7 +62,7 @@ def write_themed(
         "strict": True,
         "use_directory_urls": False,  # so that the pages also open from a disk
         "nav": _nav(nav, pages, names),
-        "theme": _theme(unfolded=len(pages) <= _FEW_PAGES),
+        "theme": _theme(unfolded=sum(not path.startswith("gpulore/") for path in pages) <= _FEW_PAGES),
         "plugins": [{"search": {"separator": _SEPARATOR}}],
         "extra_css": ["assets/gpulore.css"],
         "extra_javascript": ["assets/gpulore.js"],
