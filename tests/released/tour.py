@@ -188,7 +188,8 @@ def measure(run):
     """Run the commands that measure, on the CPU or from recorded files."""
     write(Path(), {"sides.py": SIDES})
     options = "--inputs sides.py:make --device cpu --budget 0.5"
-    run(f"compare sides.py:slow sides.py:fast {options}")
+    compared = run(f"compare sides.py:slow sides.py:fast {options}")
+    assert compared["verdict"] != "invalid", compared["reasons"]
     for saved in sorted(SAVED.glob("comparison-*.json")):
         run("compare --from", saved, name="compare --from")
     run("probe --list", name="probe --list")
