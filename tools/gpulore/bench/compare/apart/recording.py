@@ -20,7 +20,7 @@ from gpulore.bench.compare.timing.sampling import sample_pairs
 from gpulore.bench.compare.timing.stopping import StoppingRule
 from gpulore.bench.measure.pairing import Pairs
 
-_LARGE = 0.05
+_LARGE, _THOROUGH = 0.05, 4
 
 
 class Recording:
@@ -45,7 +45,7 @@ class Recording:
     ) -> None:
         """Take enough pairs for an interval whatever they cost, and more while the budget lasts.
 
-        With ``is_thorough``, a large change that is not yet certain gets as many pairs again.
+        With ``is_thorough``, a large change that is not yet certain gets up to four times as many.
         """
         options, start = self.options, perf_counter()
 
@@ -59,8 +59,8 @@ class Recording:
         def least(estimate: Estimate) -> int:
             """One disturbed pair keeps the first interval open, and must not hide a large change."""
             is_large = abs(math.log(estimate.speedup)) > _LARGE
-            is_doubled = is_thorough and is_large and math.isinf(rule.seconds_worth(estimate))
-            return fewest_pairs(options.alpha) * (2 if is_doubled else 1)
+            needs_more = is_thorough and is_large and math.isinf(rule.seconds_worth(estimate))
+            return fewest_pairs(options.alpha) * (_THOROUGH if needs_more else 1)
 
         left_s, rule = options.budget - (start - self._budget_start), StoppingRule(options)
         pairs = sample_pairs(

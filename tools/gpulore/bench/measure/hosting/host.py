@@ -19,7 +19,7 @@ from gpulore.bench.measure.hosting.mirror import Mirror, checksum
 from gpulore.bench.measure.hosting.start import Seeds
 from gpulore.bench.measure.observers import Subject
 from gpulore.bench.measure.target import load_target
-from gpulore.bench.measure.timers import repeated, time_device, time_host
+from gpulore.bench.measure.timers import repeated, time_device, time_host, time_least_interrupted
 from gpulore.bench.measure.tracing import Call
 from gpulore.bench.measure.user_code import checked_call, make_arguments, user_error
 from gpulore.bench.measure.warmup import warm_up
@@ -106,8 +106,8 @@ class Host:
         return (perf_counter() - start) * 1e6 / block, (returned - start) * 1e6 / block
 
     def take_turn(self, turn: Turn) -> list[float]:
-        """Microseconds a call, for each sample."""
-        call, timer = self.call(), time_device if turn.by_device else time_host
+        """Microseconds a call, for each sample that counts."""
+        call, timer = self.call(), time_device if turn.by_device else time_least_interrupted
         repeated(call, turn.lead_in)()
         times = timer(self.device, [repeated(call, turn.block)] * turn.samples, self._flush)
         return [time / turn.block for time in times]
