@@ -8,7 +8,7 @@ gpulore compare examples/compare_bench.py:old examples/compare_bench.py:new \\
 
 import torch
 
-DEVICE, ROWS = ("cuda", 8192) if torch.cuda.is_available() else ("cpu", 64)
+DEVICE, ROWS = ("cuda", 8192) if torch.cuda.is_available() else ("cpu", 512)
 
 
 def make():
