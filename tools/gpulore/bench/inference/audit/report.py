@@ -146,7 +146,7 @@ def _results(audit: Audit, names: Sequence[str]) -> Iterator[Block]:
         for part in _parts(
             columns, ["Result", "Phase", *audit.vary, *audit.differences, "Requests", "Flags"]
         ):
-            body = [
+            body: list[list[str | Text]] = [
                 [str(n), *(as_typed(row.get(key) or "–") for key in part)] for n, row in enumerate(rows, 1)
             ]
             yield from _table(["#", *part], body)
