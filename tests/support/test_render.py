@@ -108,7 +108,7 @@ def test_a_whisker_spans_its_interval_and_an_open_one_ends_at_the_edge():
     bars = Bars("t", "×", "abc", [("s", [2.0, 2.0, 1.0])], [[(1.0, 4.0), (0.0, math.inf), None]])
     (low, _, high, _), (zero, _, edge, _) = whiskers(bars)
     assert (high - zero) / (low - zero) == pytest.approx(4, rel=0.01)
-    assert high < edge < WIDE
+    assert (high < edge < WIDE, to_svg(bars).count("dasharray")) == (True, 1)
     series = Series("s", [(1, 2), (2, 2)], "dots", [(1.0, 4.0), (0.0, 2.0)])
     (_, low, _, high), (_, edge, _, middle) = whiskers(Plot("t", Axis("x"), Axis("y", log=True), [series]))
     assert (middle, low < edge) == (pytest.approx((low + high) / 2, abs=0.1), True)

@@ -11,7 +11,7 @@ from html import escape
 from itertools import accumulate, pairwise
 from unicodedata import east_asian_width
 
-from gpulore.support.report import Axis
+from gpulore.support.report import Axis, Range
 
 LINE = 15  # from one line of text to the next
 
@@ -117,10 +117,11 @@ def rule(x1: float, y1: float, x2: float, y2: float, *, marked: bool = False) ->
     return f'<path d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}" stroke="currentColor" {style}/>'
 
 
-def whisker(x1: float, y1: float, x2: float, y2: float, paint: str) -> str:
-    """A thin upright or level line with a short bar across each end."""
+def whisker(x1: float, y1: float, x2: float, y2: float, paint: str, interval: Range) -> str:
+    """A thin upright or level line with a short bar across each end. An endless interval's is dotted."""
     bar = "m-3 0h6m-3 0" if x1 == x2 else "m0-3v6m0-3"
-    return f'<path d="M{x1:.1f} {y1:.1f}{bar}L{x2:.1f} {y2:.1f}{bar}" fill="none" stroke="{paint}"/>'
+    dots = "" if all(map(math.isfinite, interval)) else ' stroke-dasharray="1 3"'
+    return f'<path d="M{x1:.1f} {y1:.1f}{bar}L{x2:.1f} {y2:.1f}{bar}" fill="none" stroke="{paint}"{dots}/>'
 
 
 def width_of(words: str) -> float:

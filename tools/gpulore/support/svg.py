@@ -78,7 +78,7 @@ def _plot(plot: Plot, width: int, top: float) -> _Drawn:
         for (a, _), each in zip(series.points, series.ranges, strict=False):
             if each and drawable(a, plot.x):
                 low, high = map(y.clamped, each)
-                parts.append(whisker(x(a) + aside, low, x(a) + aside, high, colour(index)))
+                parts.append(whisker(x(a) + aside, low, x(a) + aside, high, colour(index), each))
     return parts + _marks(plot, x, y), bottom + 27 + len(x_label) * LINE
 
 
@@ -160,7 +160,7 @@ def _bars(bars: Bars, width: int, top: float) -> _Drawn:
             parts.append(f'<rect x="{near:.1f}" y="{y:.1f}" {size} rx="2" fill="{colour(index)}"/>')
             if bars.ranges and (each := bars.ranges[index][row]):
                 low, high = map(x.clamped, each)
-                parts.append(whisker(low, y + 7.5, high, y + 7.5, "currentColor"))
+                parts.append(whisker(low, y + 7.5, high, y + 7.5, "currentColor", each))
                 far = max(far, high)
             parts.append(text(far + 5, y + 12, _figure(value, bars.unit)))
         top += height + 8

@@ -18,7 +18,19 @@ from gpulore.bench.compare.options import SIDES
 from gpulore.bench.compare.reasons import Reason, ReasonCode
 from gpulore.bench.compare.record import ComparisonRecord, Origin, Pass
 from gpulore.support.records import dump_json
-from gpulore.support.report import Axis, Block, Bullets, Heading, Plot, Report, Series, Table, Text, Tone
+from gpulore.support.report import (
+    Axis,
+    Block,
+    Bullets,
+    Heading,
+    Plot,
+    Report,
+    Series,
+    Table,
+    Text,
+    Tone,
+    code_span,
+)
 from gpulore.support.units import count, duration, number, percent
 
 _TONES: dict[SpeedVerdict, Tone] = {
@@ -39,7 +51,7 @@ def comparison_report(record: ComparisonRecord, gate: Gate | None = None) -> Rep
 
 
 def title(record: ComparisonRecord) -> str:
-    return f"`{record.candidate.name}` against `{record.baseline.name}`"
+    return f"{code_span(record.candidate.name)} against {code_span(record.baseline.name)}"
 
 
 def summary(record: ComparisonRecord, gate: Gate | None) -> list[Block]:
@@ -109,7 +121,7 @@ def _facts(record: ComparisonRecord) -> Iterator[tuple[str, str]]:
             yield name.title(), origin
     if record.passes and record.unit == "commands":
         better = "higher" if record.passes[0].higher_is_better else "lower"
-        figure = f"what `{record.figure}` finds in the output; {better} is better"
+        figure = f"what {code_span(record.figure or '')} finds in the output; {better} is better"
         yield ("Figure", figure) if record.figure else ("Clock", "from the start of the shell to its end")
     elif record.passes:
         yield "Clock", _why_this_clock(record)

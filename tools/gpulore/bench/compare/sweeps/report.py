@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -14,7 +15,20 @@ from gpulore.bench.compare.sweeps.plan import Plan, Point, describe, points
 from gpulore.bench.compare.sweeps.ranking import Standing, standing
 from gpulore.bench.compare.sweeps.record import FORMAT, KIND, Cell, SweepRecord
 from gpulore.support.records import Json, plain
-from gpulore.support.report import Axis, Bars, Block, Bullets, Chart, Plot, Report, Series, Table, Text, Tone
+from gpulore.support.report import (
+    Axis,
+    Bars,
+    Block,
+    Bullets,
+    Chart,
+    Plot,
+    Report,
+    Series,
+    Table,
+    Text,
+    Tone,
+    code_span,
+)
 from gpulore.support.units import count, duration
 
 _TONES: dict[str, Tone] = {"faster": "good", "equivalent": "plain", "inconclusive": "warn"}
@@ -70,7 +84,7 @@ def sweep_report(record: SweepRecord) -> Report:
     machines = (replace(each.environment, seed=plan.options.seed) for each in measured)
     for machine in {each.model: each for each in machines}.values():
         blocks.append(Text(" ".join(f"{name}: {value}." for name, value in machine.rows()), "muted"))
-    return Report(f"{count(len(plan.candidates), 'candidate')} against `{plan.baseline}`", blocks)
+    return Report(f"{count(len(plan.candidates), 'candidate')} against {code_span(plan.baseline)}", blocks)
 
 
 def _what_is_missing(record: SweepRecord, standings: Sequence[Standing]) -> Iterator[Text]:
@@ -144,26 +158,28 @@ def _remarks(record: SweepRecord, grid: Sequence[Point]) -> Iterator[str]:
         first, message = cases[0]
         more = f" and {count(len(cases) - 1, 'more cell')}" if len(cases) > 1 else ""
         place = describe(grid[first.index])
-        yield f"`{_short(record.plan, who or first.candidate)}` at {place}{more}: {message}"
+        yield f"{code_span(_short(record.plan, who or first.candidate))} at {place}{more}: {message}"
 
 
 def _chart(record: SweepRecord, grid: Sequence[Point]) -> Chart:
-    """Lines if one number varies, and otherwise a group of bars for each point."""
-    plan, title = record.plan, f"Speed-up over {record.plan.baseline}"
+    """Lines if one number varies, and otherwise a group of bars for each point. Whiskers are intervals."""
+    plan, title = record.plan, f"Speed-up over {record.plan.baseline}, with its interval"
     speedups: dict[str, dict[int, float]] = {_short(plan, name): {} for name in plan.candidates}
+    intervals = {}
     for cell in record.cells:
         if cell.timed and cell.timed.speedup:
-            speedups[_short(plan, cell.candidate)][cell.index] = cell.timed.speedup
+            speedups[name := _short(plan, cell.candidate)][cell.index] = cell.timed.speedup
+            intervals[name, cell.index] = cell.timed.interval or (0.0, math.inf)
     varied = [name for name, values in plan.grid.items() if len(values) > 1]
     if len(varied) == 1 and all(type(value) in (int, float) for value in plan.grid[varied[0]]):
-        values = plan.grid[varied[0]]
-        series = [
-            Series(name, sorted((values[index], each) for index, each in own.items()), "line+dots")
-            for name, own in speedups.items()
-            if own
-        ]
+        values, series = plan.grid[varied[0]], []
+        for name, own in speedups.items():
+            if order := sorted(own, key=values.__getitem__):
+                line = [(values[index], own[index]) for index in order]
+                series.append(Series(name, line, "line+dots", [intervals[name, index] for index in order]))
         x = Axis(varied[0], log=0 < 10 * min(values) < max(values))
         return Plot(title, x, Axis("speed-up", log=True), series, y_marks=[("baseline", 1.0)])
     shown = sorted({cell.index for cell in record.cells})
     bars = [(name, [own.get(index) for index in shown]) for name, own in speedups.items()]
-    return Bars(title, "×", [describe(grid[index]) for index in shown], bars)
+    ranges = [[intervals.get((name, index)) for index in shown] for name in speedups]
+    return Bars(title, "×", [describe(grid[index]) for index in shown], bars, ranges)
