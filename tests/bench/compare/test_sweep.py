@@ -178,6 +178,7 @@ def test_the_command_goes_on_after_a_crash(tmp_path):
     assert "status 3" in crashed["error"]
     assert timed["speedup"] > 0
     assert "<svg" in page.read_text()
+    assert 'fill="none" stroke="currentColor"' in page.read_text()  # the interval's whisker
 
 
 def test_a_file_that_fails_to_load_or_clashes_spoils_only_its_own_cells(tmp_path):

@@ -18,7 +18,7 @@ from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.layout import COVERAGE
 from gpulore.knowledge.library.model import Claim, ClaimKind, Library, Reference, Skill
 from gpulore.knowledge.markdown.elements import composed
-from gpulore.knowledge.pins.facts import claims_in
+from gpulore.knowledge.pins.marked import claims_in
 
 _REVISION = re.compile(r'"source_revision": "([0-9a-f]{40}|[0-9a-f]{64})"')
 

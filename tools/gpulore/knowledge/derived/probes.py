@@ -6,6 +6,7 @@ bases have no probe records and `gpulore check` has to start quickly.
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,18 @@ def results(library: Library, check: str | None) -> list[tuple[str, Run, Result]
         if result.id == check and result.verdict != "skipped" and run.gpu
     ]
     return sorted(found, key=lambda item: item[2].verdict == "inconclusive")
+
+
+def varied_first(library: Library, check: str | None) -> list[tuple[str, Run, Result]]:
+    """The ``results``, one of each card and power limit before any repeats. A page has room for few."""
+    seen: Counter[object] = Counter()
+
+    def rank(found: tuple[str, Run, Result]) -> tuple[bool, int]:
+        _, run, result = found
+        seen[kind := (run.gpu, run.environment.power_limit_w, result.verdict)] += 1
+        return result.verdict == "inconclusive", seen[kind]
+
+    return sorted(results(library, check), key=rank)
 
 
 def outcomes(library: Library, check: str | None) -> dict[str, list[str]]:

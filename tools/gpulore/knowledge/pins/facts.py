@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpulore.knowledge.library.model import Claim, Library, LockEntry, Source
@@ -87,20 +87,6 @@ def pinned_claims(library: Library) -> dict[str, list[Claim]]:
     for claim in library.claims.values():
         if claim.kind == "pinned" and claim.source and claim.at:
             claims.setdefault(claim.source, []).append(claim)
-    return claims
-
-
-def claims_in(library: Library, path: str) -> Sequence[Claim]:
-    """The claims that one document marks."""
-    return _claims_by_document(library).get(path, ())
-
-
-@lru_cache(maxsize=2)  # `gpulore changes` goes back and forth between two libraries
-def _claims_by_document(library: Library) -> dict[str, list[Claim]]:
-    claims: dict[str, list[Claim]] = {}
-    for claim in (claim for skill in library.skills for claim in skill.claims):
-        for path in {use.path for use in claim.uses}:
-            claims.setdefault(path, []).append(claim)
     return claims
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gpulore.knowledge.library.model import Claim, Library
-from gpulore.knowledge.pins.facts import claims_in
+from gpulore.knowledge.pins.marked import claims_in
 from gpulore.knowledge.pins.quantities import Quantity, claimed, stated
 from gpulore.knowledge.pins.relevance import is_unrelated
 

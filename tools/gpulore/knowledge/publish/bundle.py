@@ -15,7 +15,7 @@ from gpulore.knowledge.library.model import Library, Reference, Skill, Source
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.edit import set_footnotes
 from gpulore.knowledge.markdown.elements import Link, composed
-from gpulore.knowledge.pins.facts import claims_in
+from gpulore.knowledge.pins.marked import claims_in
 from gpulore.knowledge.publish.relink import relink
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_bytes

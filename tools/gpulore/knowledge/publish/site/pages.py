@@ -18,7 +18,7 @@ from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Heading
 from gpulore.knowledge.markdown.parse import read_document, resolve_link
-from gpulore.knowledge.pins.facts import claims_in
+from gpulore.knowledge.pins.marked import claims_in
 from gpulore.knowledge.publish.site import markdown
 from gpulore.knowledge.publish.site.addresses import HOME, Addresses
 from gpulore.knowledge.publish.site.markdown import Block

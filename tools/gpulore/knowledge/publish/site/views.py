@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -20,7 +20,7 @@ from gpulore.knowledge.derived.generated import KINDS
 from gpulore.knowledge.library.axes import layer_label
 from gpulore.knowledge.library.layout import COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.model import Claim, Library, Skill
-from gpulore.knowledge.pins.facts import claims_in
+from gpulore.knowledge.pins.marked import claims_in
 from gpulore.knowledge.publish.site import passages
 from gpulore.knowledge.publish.site.addresses import Addresses
 from gpulore.knowledge.publish.site.markdown import render_sentence
@@ -28,9 +28,6 @@ from gpulore.support.commands import command_line
 from gpulore.support.render import html_text
 from gpulore.support.svg import NARROW, to_svg
 from gpulore.support.units import count
-
-if TYPE_CHECKING:
-    from gpulore.bench.probe.results import Result, Run
 
 
 def reading_order(library: Library) -> list[Skill]:
@@ -56,24 +53,12 @@ def view(name: str, library: Library, addresses: Addresses, page: str, **values:
             url=lambda path, anchor="": addresses.url(path, page, anchor),
             raw_url=lambda path: addresses.raw_url(path, page),
             outcomes=lambda check: probes.outcomes(library, check),
-            results=lambda check: _results(library, check),
+            results=lambda check: probes.varied_first(library, check),
             run_names=run_names(library),
             first_plot=lambda path, check: _first_plot(library, path, check),
             **values,
         )
     )
-
-
-def _results(library: Library, check: str | None) -> list[tuple[str, Run, Result]]:
-    """A check's runs, one of each card and power limit before any repeats, since only a few fit in view."""
-    seen: Counter[object] = Counter()
-
-    def rank(found: tuple[str, Run, Result]) -> tuple[bool, int]:
-        _, run, result = found
-        seen[kind := (run.gpu, run.environment.power_limit_w, result.verdict)] += 1
-        return result.verdict == "inconclusive", seen[kind]
-
-    return sorted(probes.results(library, check), key=rank)
 
 
 def _shares(claims: Iterable[Claim]) -> dict[str, int]:
