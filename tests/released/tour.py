@@ -75,7 +75,7 @@ import random
 
 
 def make():
-    return [random.random() for _ in range(2000)],
+    return [random.paretovariate(1) for _ in range(2000)],
 
 
 def slow(values):
