@@ -12,6 +12,7 @@ from gpulore import GpuloreError
 from gpulore.bench.analysis.statistics import Estimate, Interval, SpeedVerdict
 from gpulore.bench.compare.options import Options
 from gpulore.bench.compare.sweeps.api import Sweep, sweep
+from gpulore.bench.compare.sweeps.plan import make_plan
 from gpulore.bench.compare.sweeps.ranking import standing
 from gpulore.bench.compare.timing.stopping import StoppingRule
 from gpulore.cli.sweep import command
@@ -124,6 +125,11 @@ def test_an_interrupted_sweep_resumes(tmp_path):
         seen.clear()
         assert len(sweep(total, [total], inputs, {"n": [2, 3]}, out=out, **QUICK).cells) == 2
         assert seen == measured
+
+
+def test_objects_in_a_grid_get_names_that_differ_and_hold_in_the_next_run():
+    plan = make_plan(["a", "b"], {"x": ["relu", abs, lambda: 1, lambda: 2, object(), object()]}, Options())
+    assert plan.grid["x"] == ("relu", "abs", "<lambda>", "<lambda> #2", "object", "object #2")
 
 
 def test_shards_join(tmp_path):

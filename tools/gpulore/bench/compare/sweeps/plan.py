@@ -75,7 +75,7 @@ def make_plan(
 ) -> Plan:
     """``names`` begins with the baseline's. One that repeats is given a number."""
     baseline, *candidates = _numbered(names)
-    stored = {name: tuple(map(_as_json, values)) for name, values in grid.items()}
+    stored = {name: _stored(values) for name, values in grid.items()}
     contents = {b"\n".join(file.read_bytes().splitlines()) for file in files if file.is_file()}
     return Plan(baseline, tuple(candidates), stored, options, sha256(b"".join(sorted(contents))).hexdigest())
 
@@ -95,6 +95,17 @@ def _numbered(names: Iterable[str]) -> Iterable[str]:
         yield name if seen[name] == 1 else f"{name} #{seen[name]}"
 
 
+def _stored(values: Sequence[Any]) -> tuple[Any, ...]:
+    """Objects that come to share a name, as lambdas do, are told apart by a number."""
+    stored = list(map(_as_json, values))
+    named = [
+        index for index, each in enumerate(stored) if isinstance(each, str) and each is not values[index]
+    ]
+    for index, name in zip(named, _numbered([stored[index] for index in named]), strict=True):
+        stored[index] = name
+    return tuple(stored)
+
+
 def _as_json(value: Any) -> Any:
     """A value that JSON cannot hold, such as a dtype or a function, is stored by its name."""
     if value is None or isinstance(value, bool):
@@ -105,4 +116,5 @@ def _as_json(value: Any) -> Any:
         return float(value)
     if isinstance(value, tuple | list):
         return list(map(_as_json, value))
-    return str(getattr(value, "__name__", value))
+    name = str(getattr(value, "__name__", value))
+    return type(value).__name__ if " at 0x" in name else name  # an address would differ in the next run
