@@ -7,24 +7,25 @@ script again. Nor does it end the processes that a child starts, such as ncu or 
 
 from __future__ import annotations
 
+import atexit
 import os
-import pickle
 import queue
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal, Self, TypeVar
 
+from gpulore.bench.measure import frames
 from gpulore.support.errors import GpuloreError
 
 _T = TypeVar("_T")
-_Frame = list[bytes]  # a pickled message, and the buffers that it refers to
+_EXITING_S = 3
+_GREETING = b"gpulore serves\n"
 _to_parent: list[IO[bytes]] = []  # holds the pipe, in a worker
 _groups: set[int] = set()  # the leaders of the process groups that this process supervises now
 
@@ -100,8 +101,9 @@ class Worker:
         self._stack = ExitStack()
         self._process: subprocess.Popen[bytes] | None = None
         self._its_groups: set[int] = set()
+        self._unanswered = 0
         self._log: IO[bytes] | None = None
-        self._replies: queue.SimpleQueue[_Frame] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
@@ -110,8 +112,12 @@ class Worker:
         self.close()
 
     def close(self) -> None:
+        """Kill the child. An idle one first gets a moment for its ``atexit`` functions to clean up."""
+        if self._process and not self._unanswered:
+            with suppress(GpuloreError):
+                self.call(_run_exit_functions, limit_s=_EXITING_S)
         _kill_groups(*self._its_groups)
-        self._process, self._its_groups = None, set()
+        self._process, self._its_groups, self._unanswered = None, set(), 0
         self._stack.close()
 
     def call(
@@ -133,8 +139,9 @@ class Worker:
         """Begin a call without waiting. Calls run in order, and each needs its ``result`` fetched."""
         process = self._process or self._start()
         assert process.stdin is not None
+        self._unanswered += 1
         with suppress(BrokenPipeError):  # the reader reports the death
-            _send(process.stdin, (function, args))
+            frames.send(process.stdin, (function, args))
 
     def result(self, *, limit_s: float, on_notice: Callable[[Any], object] = lambda _: None) -> Any:
         process = self._process
@@ -143,17 +150,18 @@ class Worker:
         while True:
             try:
                 frame = self._replies.get(timeout=limit_s)
-                kind, value = _opened(frame) if frame else ("died", None)
+                kind, value = frames.opened(frame) if frame else ("died", None)
             except queue.Empty:
                 kind, value = "hung", None
             if kind == "notice":
                 on_notice(value)
             elif kind == "groups":
                 self._its_groups = value
-            elif kind == "result":
+            elif kind in ("result", "refused"):
+                self._unanswered -= 1
+                if kind == "refused":
+                    raise value
                 return value
-            elif kind == "refused":
-                raise value
             else:
                 raise self._failure(process, kind, value, limit_s)
 
@@ -165,7 +173,7 @@ class Worker:
         )
         assert process.stdout is not None
         replies = self._replies = queue.SimpleQueue()
-        _relay(os.dup(process.stdout.fileno()), replies.put, lambda: replies.put([]))
+        frames.relay(os.dup(process.stdout.fileno()), replies.put, lambda: replies.put([]), after=_GREETING)
         return process
 
     def _failure(self, process: subprocess.Popen[bytes], kind: str, value: Any, limit_s: float) -> ChildError:
@@ -187,35 +195,15 @@ class Worker:
         return self._log.read().decode(errors="replace")
 
 
+def _run_exit_functions() -> None:
+    atexit._run_exitfuncs()
+
+
 def ending(status: int | None) -> str:
     """How a process ended, in words."""
     if status is None or status >= 0:
         return f"ended with status {status}"
     return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    """Pickle twice, so that the reading thread imports nothing. A ``PickleBuffer`` crosses uncopied."""
-    buffers: list[pickle.PickleBuffer] = []
-    head = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)
-    pickle.dump([head, *buffers], pipe, protocol=5)
-    pipe.flush()
-
-
-def _opened(frame: _Frame) -> Any:
-    return pickle.loads(frame[0], buffers=frame[1:])
-
-
-def _relay(descriptor: int, deliver: Callable[[_Frame], object], at_end: Callable[[], object]) -> None:
-    """Read frames in a thread, so that waiting for one can time out and the pipe's end is seen at once."""
-
-    def read() -> None:
-        with open(descriptor, "rb") as pipe, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                deliver(pickle.load(pipe))
-        at_end()
-
-    threading.Thread(target=read, daemon=True).start()
 
 
 def notify(value: object) -> None:
@@ -225,27 +213,28 @@ def notify(value: object) -> None:
 
 def _tell_parent(kind: str, value: object) -> None:
     for pipe in _to_parent:
-        _send(pipe, (kind, value))
+        frames.send(pipe, (kind, value))
 
 
 def serve() -> None:
     """A worker's main loop. When the parent's pipe closes, even by a kill, the whole group ends."""
-    requests: queue.SimpleQueue[_Frame] = queue.SimpleQueue()
-    _relay(os.dup(0), requests.put, lambda: _kill_groups(*_groups, os.getpid()))
+    requests: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
+    frames.relay(os.dup(0), requests.put, lambda: _kill_groups(*_groups, os.getpid()))
     _to_parent.append(replies := os.fdopen(os.dup(1), "wb"))
+    replies.write(_GREETING)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     while True:
         request = requests.get()
         try:
-            function, args = _opened(request)
+            function, args = frames.opened(request)
             result = function(*args)
             sys.stdout.flush()
-            _send(replies, ("result", result))
+            frames.send(replies, ("result", result))
         except BaseException as error:
             with suppress(OSError, ValueError):
                 sys.stdout.flush()
-            _send(replies, _describe(error))
+            frames.send(replies, _describe(error))
 
 
 def _describe(error: BaseException) -> tuple[str, object]:
