@@ -123,6 +123,8 @@ def test_a_command_must_not_find_the_working_tree_on_both_sides(cli, project, mo
     monkeypatch.setenv("PYTHONPATH", str(project))
     assert "PYTHONPATH names this for main too" in cli(*arguments).stderr
     monkeypatch.delenv("PYTHONPATH")
+    absolute = record_of(cli("compare", "--command", f"cat {project}/lib.py", *arguments[3:]))
+    assert "same_file" in [reason["code"] for reason in absolute["reasons"]]
     (installed := project.parent / "site/lib-1.dist-info").mkdir(parents=True)
     (installed / "direct_url.json").write_text(json.dumps({"url": project.as_uri()}))
     monkeypatch.syspath_prepend(installed.parent)
@@ -164,17 +166,19 @@ def test_a_kill_leaves_no_folder_and_no_process(project):
     assert soon(lambda: is_gone(started.read_text()))
 
 
-def test_a_bare_interpreter_runs_a_side_with_its_own_variables(cli, project):
+def test_a_bare_interpreter_behind_a_wrapper_runs_a_side_with_its_own_variables(cli, project):
     venv.create(project / "bare", symlinks=True)
     (project / "bench.py").write_text(
         "import importlib.util, os, time\n"
         "assert bool(importlib.util.find_spec('msgspec')) != ('PAUSE' in os.environ)\n"
         "def run(): time.sleep(float(os.environ.get('PAUSE', 0.02))); return list({'a', 'b', 'c', 'd'})\n"
     )
-    sides = ("--candidate-python", "bare/bin/python", "--candidate-env", "PAUSE=0.001")
+    (wrapper := project / "wrapper").write_text('#!/bin/sh\nprintf Welcome\nexec bare/bin/python "$@"\n')
+    wrapper.chmod(0o755)
+    sides = ("--candidate-python", "./wrapper", "--candidate-env", "PAUSE=0.001")
     record = record_of(cli("compare", "bench.py:run", *sides, *QUICK))
     assert record["verdict"] == "faster"
-    assert record["candidate"]["name"].endswith("bare/bin/python with PAUSE=0.001")
+    assert record["candidate"]["name"].endswith("wrapper with PAUSE=0.001")
 
 
 GUARDED = """
@@ -194,6 +198,21 @@ def test_the_guards_reach_into_workers(cli, project, guard):
     (project / "bench.py").write_text(GUARDED)
     sides = ("bench.py:old", f"bench.py:{guard}", "--inputs", "bench.py:make", "--candidate-env", "A=1")
     assert refusals(record_of(cli("compare", *sides, *QUICK))) == [guard]
+
+
+def test_a_candidate_may_pack_its_weights_on_its_first_call_and_clean_up_at_its_exit(cli, project):
+    (project / "bench.py").write_text(
+        "import atexit, os, tempfile, numpy as np\n"
+        "atexit.register(os.rmdir, tempfile.mkdtemp())\n"
+        "gain, packed = np.ones(8), {}\n"
+        "def make(): return np.random.rand(8)\n"
+        "def old(x): return x * gain\n"
+        "def new(x): return x * packed.setdefault('gain', gain.copy())\n"
+    )
+    sides = ("bench.py:old", "bench.py:new", "--inputs", "bench.py:make", "--candidate-env", "A=1")
+    record = record_of(cli("compare", *sides, *QUICK))
+    assert (refusals(record), record["reasons"][0]["code"]) == ([], "unchecked")
+    assert not list((project.parent / "scratch").iterdir())
 
 
 def test_the_checks_last_as_many_calls_as_a_timed_worker_makes(cli, project):

@@ -202,8 +202,11 @@ def _not_comparable(sides: Sides, expected: Effect) -> Iterable[str]:
             yield from (path, gradient_of(path)) if is_alone else (path,)
             if pair.is_registered:
                 remarks.on_missing_counterpart(sides, path)
-        elif (is_alone and not pair.is_registered) or path.endswith("num_batches_tracked"):
-            yield path  # a scratch buffer, or a count that matters only through the running statistics
+        elif is_alone and not pair.is_registered:
+            yield path
+            remarks.on_scratch_buffer(sides, path)
+        elif path.endswith("num_batches_tracked"):
+            yield path  # it matters only through the running statistics
 
 
 def _out_of_memory() -> tuple[type[Exception], ...]:

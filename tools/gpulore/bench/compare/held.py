@@ -16,7 +16,7 @@ from gpulore.bench.measure import values
 from gpulore.bench.measure.arithmetic import is_float
 from gpulore.bench.measure.arrays import memory_of
 from gpulore.bench.measure.arrays.torch_tensors import is_tensor
-from gpulore.bench.measure.holdings import Holdings, Slot, counters
+from gpulore.bench.measure.holdings import Holdings, Slot, counters, may_be_weights
 from gpulore.bench.measure.observers import Subject
 from gpulore.bench.measure.optimizers import OptimizerState
 from gpulore.bench.measure.values import Leaves
@@ -135,23 +135,15 @@ class Held:
             id(pair.slots["candidate"].array) in by_candidate
             and id(pair.slots["baseline"].array) not in by_baseline
             for pair in self.pairs.values()
-            if "candidate" in pair.slots and _may_be_weights(pair.content)
+            if "candidate" in pair.slots and may_be_weights(pair.content)
         )
 
     def candidate_has_more(self) -> bool:
         """Whether it holds arrays of its own, which may be a prepared form of the baseline's."""
-        holdings = self._walk("candidate")
-        known = [
-            memory for side in SIDES for array in self.arrays(side).values() if (memory := memory_of(array))
-        ]
-        known += [memory for part in self._timed.parts().values() if (memory := memory_of(part))]
-        exact = set(known)
-        for slot in holdings.slots.values():
-            memory = memory_of(slot.array)
-            is_known = memory is not None and (memory in exact or any(map(memory.overlaps, known)))
-            if not is_known and _may_be_weights(slot.array):
-                return True
-        return holdings.is_sealed or self._uses_more
+        known = [array for side in SIDES for array in self.arrays(side).values()]
+        return self._uses_more or self._walk("candidate").has_more_than(
+            [*known, *self._timed.parts().values()]
+        )
 
     def other_weights(self) -> str | None:
         """The name of a parameter that both sides hold under one name and shape, with other values."""
@@ -179,10 +171,6 @@ def _common_ending(path: str, other: str) -> int:
     """How many names at the end of two paths are the same."""
     pairs = zip(reversed(_words(path)), reversed(_words(other)), strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-
-
-def _may_be_weights(array: Any) -> bool:
-    return values.size(array) > 1 and values.type_name(array) not in ("bool", "int64")
 
 
 @lru_cache(maxsize=10_000)

@@ -91,6 +91,15 @@ def on_missing_counterpart(sides: Sides, path: str) -> None:
     )
 
 
+def on_scratch_buffer(sides: Sides, path: str) -> None:
+    sides.findings.add(
+        ReasonCode.UNCHECKED,
+        f"The baseline writes to {path}, which the candidate does not use. That was taken for a scratch "
+        "buffer. If other code reads it, the candidate leaves out work.",
+        about="scratch",
+    )
+
+
 def on_settings(sides: Sides) -> None:
     if differences := sides.settings.differences():
         listed = [f"`{name}` is {new} and not {old}" for name, (old, new) in differences.items()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dis
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -17,7 +17,7 @@ from typing import Any
 from gpulore.bench.measure.arrays import is_array, memory_of
 from gpulore.bench.measure.arrays.torch_tensors import is_parameter
 from gpulore.bench.measure.user_code import is_users_file
-from gpulore.bench.measure.values import SCALARS, Leaves, attributes, is_buffer
+from gpulore.bench.measure.values import SCALARS, Leaves, attributes, is_buffer, size, type_name
 
 _MOST_OBJECTS = 200_000
 _MOST_FUNCTIONS = 200  # whose globals are followed: more than that is a library, wherever it is installed
@@ -102,10 +102,24 @@ class Holdings:
             if not any(map(own.overlaps, given))
         }
 
+    def has_more_than(self, arrays: Iterable[Any]) -> bool:
+        """Whether it may hold weights that lie in none of these arrays."""
+        known = {memory for array in arrays if (memory := memory_of(array))}
+        for slot in self.slots.values():
+            memory = memory_of(slot.array)
+            is_known = memory is not None and (memory in known or any(map(memory.overlaps, known)))
+            if not is_known and may_be_weights(slot.array):
+                return True
+        return self.is_sealed
+
     def _add(self, path: str, slot: Slot) -> None:
         while path in self.slots:
             path += "'"
         self.slots[path] = slot
+
+
+def may_be_weights(array: Any) -> bool:
+    return size(array) > 1 and type_name(array) not in ("bool", "int64")
 
 
 def counters(owner: Any) -> Iterator[tuple[Any, dict[str, Any]]]:

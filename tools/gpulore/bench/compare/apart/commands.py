@@ -12,7 +12,7 @@ from gpulore.bench.analysis.machine import Readings
 from gpulore.bench.compare.apart.figure import Figure
 from gpulore.bench.compare.apart.places import Place
 from gpulore.bench.compare.apart.recording import Recording
-from gpulore.bench.compare.apart.revisions import check_search_path
+from gpulore.bench.compare.apart.revisions import check_command
 from gpulore.bench.compare.apart.shell import build, run_shell
 from gpulore.bench.compare.options import SIDES, Options
 from gpulore.bench.compare.reasons import ReasonCode
@@ -42,7 +42,7 @@ class Commands:
     def compare(self, device: str, options: Options, observers: Sequence[Observer]) -> ComparisonRecord:
         recording, figure = Recording(options), self.figure and Figure(self.figure)
         recording.findings.add(ReasonCode.UNCHECKED, _UNCHECKED)
-        check_search_path(self.places[0], recording.findings)
+        check_command(self.commands[0], self.places[0], recording.findings)
         with Watchdog(options.timeout, notify) as watchdog:
 
             def run(index: int) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -75,10 +76,16 @@ def check_replaced_files(tree: Tree, findings: Findings) -> None:
         findings.add(ReasonCode.SAME_FILE, message, about=str(name))
 
 
-def check_search_path(place: Place, findings: Findings) -> None:
-    """Nobody sees what a command loads, so look for ways by which its Python would find the working tree."""
+def check_command(command: str, place: Place, findings: Findings) -> None:
+    """Nobody sees what a command loads, so look for ways by which it would find the working tree."""
     if not (tree := place.tree):
         return
+    for path in map(Path, re.findall(rf"""{re.escape(str(tree.repository))}[^\s'";]*""", command)):
+        if tree.twin(path) != path and tree.twin(path).exists():
+            message = (
+                f"The command names `{path}` on both sides. To use each side's own, give a relative path."
+            )
+            findings.add(ReasonCode.SAME_FILE, message, about="path")
     entries = [Path(entry) for entry in place.environ().get("PYTHONPATH", "").split(os.pathsep) if entry]
     for entry in entries:
         if entry.is_absolute() and tree.twin(entry) != entry and tree.twin(entry).exists():

@@ -17,7 +17,7 @@ from gpulore.bench.measure.child import ending, supervised
 from gpulore.bench.measure.watchdog import Step
 from gpulore.support.errors import GpuloreError
 
-_MOST_BYTES = 2**22  # of the output's end
+_MOST_BYTES = 2**26  # of the output's end
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _LAST_LINES, _SHOWN_LINES = 3, 40  # of a failed command: in the error, and before it
 

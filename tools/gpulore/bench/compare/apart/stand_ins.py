@@ -38,8 +38,7 @@ class StandIn:
         """An array that ``other`` holds under the same name with equal values counts as shared with it."""
         self.worker, self.left_out, self._mirror = worker, loaded.left_out, Mirror()
         self.args, self.kwargs, self._held = self._mirror.unpack(loaded.state)
-        self.holdings = Holdings({})
-        self.holdings.is_sealed = loaded.is_sealed or bool(loaded.left_out)
+        self.holdings, self._ids = Holdings({}), loaded.ids
         theirs = other.holdings.slots if other else {}
         for path, array in self._held.items():
             if path in theirs and values.same(theirs[path].array, array):
@@ -54,6 +53,10 @@ class StandIn:
             args, kwargs = Mirror().unpack(self.worker.ask(CheckedHost.draw, self._pack(args, kwargs)))
         self._has_drawn = True
         return kwargs or args
+
+    def ids_of_copies(self, ids: set[int]) -> set[int]:
+        """The ids here of the held arrays that have these ids in the worker."""
+        return {id(self.holdings.slots[path].array) for path, each in self._ids.items() if each in ids}
 
     def ask(self, method: Callable[..., Any], draw: Draw, *args: Any) -> Any:
         return self.worker.ask(method, self._pack(draw.args, draw.kwargs), *args)
@@ -135,6 +138,14 @@ class WorkersSettings(OwnSettings):
 class _MirroredHeld(Held):
     def _walk(self, side: str) -> Holdings:
         return _stand_in(self._subjects[side]).holdings
+
+    def note_use(self, by_baseline: set[int], by_candidate: set[int]) -> None:
+        old, new = map(_stand_in, self._subjects.values())
+        super().note_use(old.ids_of_copies(by_baseline), new.ids_of_copies(by_candidate))
+
+    def candidate_has_more(self) -> bool:
+        worker = _stand_in(self._subjects["candidate"]).worker
+        return super().candidate_has_more() or worker.ask(CheckedHost.has_more)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ class Loaded(NamedTuple):
     """The arguments by position, those by name and the held arrays, packed."""
     registered: set[str]
     left_out: int
-    is_sealed: bool
+    ids: dict[str, int]
+    """Of the held arrays, by which a watched call names those that it reads."""
     device: Device
 
 
@@ -55,21 +56,26 @@ class CheckedHost(Host):
         self._files = watch_files()
         super().__init__(work)
         self._mirror = Mirror(keeps_buffers=True)
-        self._holdings = Holdings({"": self.function, **named_arguments(self.args, self.kwargs)})
-        writable = self._holdings.writable(self._parts())
+        holdings = self._walk()
+        writable = holdings.writable(self._parts())
         room, self._slots = _MOST_HELD_BYTES, {}
         for path, slot in sorted(writable.items(), key=lambda item: item[1].array.nbytes):
             if (room := room - slot.array.nbytes) >= 0:
                 self._slots[path] = slot
         self._left_out = len(writable) - len(self._slots)
         self._counters = {path: list(counters(slot.owner)) for path, slot in self._slots.items()}
-        self._optimizers = list(map(OptimizerState, self._holdings.optimizers))
+        self._optimizers = list(map(OptimizerState, holdings.optimizers))
         self._returned: values.Leaves = {}
 
     def loaded(self) -> Loaded:
         registered = {path for path, slot in self._slots.items() if slot.is_registered}
         device = Device(**asdict(self.device))
-        return Loaded(self._pack(), registered, self._left_out, self._holdings.is_sealed, device)
+        ids = {path: id(slot.array) for path, slot in self._slots.items()}
+        return Loaded(self._pack(), registered, self._left_out, ids, device)
+
+    def has_more(self) -> bool:
+        """Whether it holds arrays that are not mirrored, such as packed weights that its first call made."""
+        return self._walk().has_more_than([*self._held().values(), *self._parts().values()])
 
     def draw(self, state: Any) -> Any:
         """New values from the inputs' function, which may hand out the very arrays that ``state`` fills."""
@@ -127,6 +133,9 @@ class CheckedHost(Host):
             host_bytes=peak,
             gpu_share=share,
         )
+
+    def _walk(self) -> Holdings:
+        return Holdings({"": self.function, **named_arguments(self.args, self.kwargs)})
 
     def _parts(self) -> values.Leaves:
         return values.named_leaves(named_arguments(self.args, self.kwargs))
