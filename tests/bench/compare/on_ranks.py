@@ -68,7 +68,27 @@ def alone():
     return record
 
 
+def sharded():
+    """A training step whose weights and optimizer state are spread over the ranks, and freed between uses."""
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+
+    model = fully_shard(torch.nn.Linear(64, 8), mesh=init_device_mesh("cpu", (size,)))
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.1)
+
+    def step(x):
+        optimizer.zero_grad()
+        loss = model(x).square().mean()
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    step(torch.randn(64))
+    return [compare(step, each, budget=0.02) for each in (step, lambda x: step(x) * 1.01)]
+
+
 CASES = {
+    "sharded": sharded,
     "alone": alone,
     "straggler": lambda: compare(summed, straggling),
     "wrong": lambda: compare(summed, wrong_on_one_rank),

@@ -25,16 +25,17 @@ CASES = ("alone", "straggler", "wrong", "alias", "cached", "options", "failure")
 def outcomes(request, tmp_path_factory):
     """For each case, what every rank returned or raised."""
     folder, ranks = tmp_path_factory.mktemp("ranks"), range(request.param)
+    cases = CASES if len(ranks) > 2 else ("sharded", *CASES)  # FSDP is slow to import
     script, environment = (
         Path(__file__).with_name("on_ranks.py"),
         os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK},
     )
     with ExitStack() as stack:
-        commands = [[sys.executable, script, folder, str(rank), str(len(ranks)), *CASES] for rank in ranks]
+        commands = [[sys.executable, script, folder, str(rank), str(len(ranks)), *cases] for rank in ranks]
         for process in [stack.enter_context(supervised(each, env=environment)) for each in commands]:
             process.wait(timeout=120)
     return {
-        case: [json.loads((folder / f"{case}-{rank}.json").read_text()) for rank in ranks] for case in CASES
+        case: [json.loads((folder / f"{case}-{rank}.json").read_text()) for rank in ranks] for case in cases
     }
 
 
@@ -55,6 +56,14 @@ def test_a_wrong_output_on_one_rank_is_invalid_on_all(outcomes):
 @pytest.mark.parametrize("guard", ["alias", "cached"])
 def test_a_guard_refuses_on_all_ranks(outcomes, guard):
     assert {record["reasons"][0]["code"] for record in outcomes[guard]} == {guard}
+
+
+@pytest.mark.parametrize("outcomes", [2], indirect=True)
+def test_a_sharded_model_is_reset_between_the_checks(outcomes):
+    same, wrong = outcomes["sharded"][0]
+    assert same["verdict"] != "invalid"
+    assert "unrepeatable" not in {reason["code"] for reason in same["reasons"]}
+    assert wrong["verdict"] == "invalid"
 
 
 def test_one_ranks_failure_is_raised_on_all(outcomes):

@@ -49,7 +49,7 @@ class Pair:
     def load(self, side: str, content: Any) -> None:
         slot = self.slots[side]
         slot.put_back()
-        if values.describe(slot.array) == values.describe(content):
+        if values.is_buffer(slot.array) and values.describe(slot.array) == values.describe(content):
             values.write(slot.array, content)
         if self.is_touched:
             for owner, first in self.counters:

@@ -15,7 +15,7 @@ from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleT
 from typing import Any
 
 from gpulore.bench.measure.arrays import is_array, memory_of
-from gpulore.bench.measure.arrays.torch_tensors import is_parameter
+from gpulore.bench.measure.arrays.torch_tensors import is_parameter, local_part
 from gpulore.bench.measure.user_code import is_users_file
 from gpulore.bench.measure.values import SCALARS, Leaves, attributes, is_buffer, size, type_name
 
@@ -76,6 +76,10 @@ class Holdings:
             if id(value) in seen or isinstance(value, SCALARS):
                 continue
             seen[id(value)] = value
+            if (shard := local_part(value)) is not value:
+                is_registered = _is_registered(value, owner, key)
+                self._add(path.lstrip("."), Slot(shard, value, "_local_tensor", is_registered))
+                continue
             if is_array(value):
                 self._add(
                     path.lstrip(".") or "self", Slot(value, owner, key, _is_registered(value, owner, key))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from gpulore.bench.measure import values
-from gpulore.bench.measure.arrays.torch_tensors import is_tensor
+from gpulore.bench.measure.arrays.torch_tensors import is_tensor, local_part
 
 
 class OptimizerState:
     def __init__(self, optimizer: Any) -> None:
         self._optimizer = optimizer
-        self._found = {key: values.snapshot(state) for key, state in optimizer.state.items()}
+        self._found = {key: values.snapshot(_local(state)) for key, state in optimizer.state.items()}
 
     def load(self) -> None:
         """Give the state its first values, and drop what calls have added."""
@@ -29,9 +29,14 @@ class OptimizerState:
                 del states[key]
 
 
+def _local(state: dict[str, Any]) -> values.Leaves:
+    return {name: local_part(each) for name, each in state.items()}
+
+
 def _fill(state: dict[str, Any], contents: values.Leaves) -> None:
+    buffers = _local(state)
     for name, content in contents.items():
-        if is_tensor(content) and values.describe(state.get(name)) == values.describe(content):
-            values.write(state[name], content)
+        if is_tensor(content) and values.describe(buffers.get(name)) == values.describe(content):
+            values.write(buffers[name], content)
         elif isinstance(content, values.SCALARS):
             state[name] = content

@@ -15,7 +15,7 @@ class Torch(Library):
     def copy(self, array: Any) -> Any:
         if self.is_writable(array):
             return array.detach().clone()
-        if not array.is_meta:
+        if not (array.is_meta or _is_freed(array)):
             with suppress(RuntimeError, TypeError, ValueError):
                 dense = array.dequantize() if array.is_quantized else array.detach().to_dense()
                 plain = sys.modules["torch"].empty(dense.shape, dtype=dense.dtype, device=dense.device)
@@ -26,7 +26,7 @@ class Torch(Library):
         is_dense = array.layout is sys.modules["torch"].strided and not (
             array.is_nested or array.is_quantized
         )
-        return is_dense and not array.is_meta and not is_subclass(array)
+        return is_dense and not (array.is_meta or is_subclass(array) or _is_freed(array))
 
     def vary(self, array: Any, copy: Any) -> Any:
         """The address and the version counter stay, so a cache that is keyed by them is exposed."""
@@ -51,6 +51,18 @@ class Torch(Library):
 
     def device(self, array: Any) -> str:
         return str(array.device)
+
+
+def _is_freed(tensor: Any) -> bool:
+    """FSDP frees a parameter's memory between uses and keeps its shape. Reading it then is a crash."""
+    with suppress(RuntimeError):  # a sparse tensor has no storage
+        return bool(tensor.numel()) and not tensor.untyped_storage().nbytes()
+    return False
+
+
+def local_part(value: Any) -> Any:
+    """This rank's shard of a distributed tensor. Any other value stays as it is."""
+    return getattr(value, "_local_tensor", value) if is_subclass(value) else value
 
 
 def cuda_torch() -> Any:
