@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import deque
 from functools import cache
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -125,3 +126,19 @@ def test_one_observer_needs_no_list():
 
     seen = compare(np.sort, np.sort, array, observers=Side()).record["observations"]
     assert seen == {"side": {"baseline": "baseline", "candidate": "candidate"}}
+
+
+@pytest.mark.parametrize("views", [lambda t: (t[:-1], t[1:]), lambda t: (t, t[::-1]), lambda t: (t, t[:])])
+def test_arguments_may_overlap(views):
+    assert not codes(compare(np.multiply, np.multiply, lambda: views(array())), "error")
+    assert not codes(compare(np.multiply, np.multiply, views(array())), "error")
+
+
+def test_sides_that_count_their_calls_are_held_to_their_first_ones():
+    def counting(step=1, start=0):
+        calls = count(start, step)
+        return lambda x: x + next(calls)
+
+    assert codes(compare(counting(), counting(), array), "error") == set()
+    assert codes(compare(counting(), counting(start=900), array), "error") == {"mismatch"}
+    assert codes(compare(counting(), counting(step=0), array), "error") == {"mismatch"}

@@ -15,7 +15,7 @@ from gpulore.bench.compare.guards.base import Guard, Messages, Refusal
 from gpulore.bench.compare.habits import Habits, watch
 from gpulore.bench.compare.inputs import Draw
 from gpulore.bench.compare.outputs.calling import SLOW_S, load, run_baseline, run_candidate
-from gpulore.bench.compare.outputs.effects import Effect, gradient_of
+from gpulore.bench.compare.outputs.effects import Effect, agreeing, gradient_of
 from gpulore.bench.compare.outputs.references import References
 from gpulore.bench.compare.outputs.rounds import Round, Values
 from gpulore.bench.compare.outputs.tolerance import Standard
@@ -43,14 +43,13 @@ class Checks:
         self._agrees = True
         """Whether every value so far was right, so that a fault on other values would be news."""
         self._is_slow = False
+        self._agreed_at_first: frozenset[str] = frozenset()
         self._habits = Habits()
         self.summary = OutputSummary()
 
     def before_timing(self) -> None:
         sides, timed = self._sides, self._sides.inputs.timed
-        found = run_candidate(sides, timed, self._previous)
-        _require_one_device(sides, "candidate", found)
-        self._ask(lambda guard: guard.after_first_call(self._previous, found))
+        found = self._first_call_of_candidate()
         if any(finding.refuses(sides.options.allow) for finding in sides.findings.so_far()):
             return
         self._habits = watch(sides, is_slow=min(self._previous.seconds, found.seconds) > SLOW_S)
@@ -62,6 +61,13 @@ class Checks:
         remarks.on_settings(sides)
         sides.held.restore()
         load(sides, "baseline", timed)
+
+    def _first_call_of_candidate(self) -> Effect:
+        found = run_candidate(self._sides, self._sides.inputs.timed, self._previous)
+        _require_one_device(self._sides, "candidate", found)
+        self._agreed_at_first = agreeing(self._previous, found)
+        self._ask(lambda guard: guard.after_first_call(self._previous, found))
+        return found
 
     def after_step(self) -> None:
         self._ask(lambda guard: guard.after_step())
@@ -185,9 +191,19 @@ class Checks:
         standard = Standard(
             max([_TF32 if self._habits.may_use_tf32 else 0.0, *types]), sides.options.tolerance, is_gross
         )
-        reruns = References(sides, draw, seed, expected, as_tf32=self._habits.may_use_tf32)
+        reruns = References(sides, draw, seed, expected, found, as_tf32=self._habits.may_use_tf32)
         ignored = frozenset(_not_comparable(sides, expected))
-        return Round(values, draw.contents, self._previous, expected, found, standard, reruns, ignored)
+        return Round(
+            values,
+            draw.contents,
+            self._previous,
+            expected,
+            found,
+            standard,
+            reruns,
+            ignored,
+            self._agreed_at_first,
+        )
 
 
 def _not_comparable(sides: Sides, expected: Effect) -> Iterable[str]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from random import Random
 from typing import Any
 
 from gpulore.bench.compare.record import InputSummary
 from gpulore.bench.measure import values, variation
 from gpulore.bench.measure.arithmetic import is_float
-from gpulore.bench.measure.arrays import is_array, library_of
+from gpulore.bench.measure.arrays import is_array, library_of, memory_of
 from gpulore.bench.measure.arrays.torch_tensors import is_tensor
 from gpulore.bench.measure.observers import Subject
 from gpulore.bench.measure.tracing import Call
@@ -48,10 +49,17 @@ class Draw:
                 made[id(part)] = library.vary(part, content)
         draw = self.with_arrays(lambda array: made.get(id(array), array)) if made else self
         by_array = {id(parts.get(path)): content for path, content in contents.items()}
-        return replace(
-            draw,
-            contents={path: by_array.get(id(parts.get(path)), old) for path, old in self.contents.items()},
-        )
+        contents = {path: by_array.get(id(parts.get(path)), old) for path, old in self.contents.items()}
+        return replace(draw, contents=contents)._consistent()
+
+    def _consistent(self) -> Draw:
+        """Arguments that overlap, as ``t[:-1]`` and ``t[1:]`` do, get contents that they can hold at once."""
+        arrays = {id(part): part for part in self.parts().values()}
+        spans = sorted(memory.span for memory in map(memory_of, arrays.values()) if memory)
+        if all(end <= start for (_, end), (start, _) in pairwise(spans)):
+            return self
+        self.load()
+        return replace(self, contents=self.contents | values.snapshot(self.changed()))
 
     def with_arrays(self, change: Callable[[Any], Any]) -> Draw:
         args, kwargs = values.replaced((self.args, self.kwargs), change)

@@ -10,7 +10,7 @@ from typing import Any
 
 from gpulore.bench.compare.inputs import Draw
 from gpulore.bench.compare.outputs.calling import run, run_baseline
-from gpulore.bench.compare.outputs.effects import Effect
+from gpulore.bench.compare.outputs.effects import Effect, agreeing
 from gpulore.bench.compare.outputs.tolerance import Basis, Reference
 from gpulore.bench.compare.sides import Sides
 from gpulore.bench.measure import values
@@ -29,9 +29,12 @@ _WIDE_COPIES = 3  # room for the float64 arguments and results, and for what lie
 class References:
     """Each run is made when it is first asked for, and kept for the other parts of the round."""
 
-    def __init__(self, sides: Sides, draw: Draw, seed: int, expected: Effect, *, as_tf32: bool) -> None:
+    def __init__(
+        self, sides: Sides, draw: Draw, seed: int, expected: Effect, found: Effect, *, as_tf32: bool
+    ) -> None:
         self._nudge = partial(nudged, as_tf32=as_tf32)
         self._sides, self._draw, self._seed, self._expected = sides, draw, seed, expected
+        self._found = found
         self._made: dict[int, Effect | None] = {}
         self.why_not_wide = ""
         """Why a run in float64 was tried in vain."""
@@ -40,6 +43,16 @@ class References:
     def rerun(self) -> Effect:
         """A call on the same values with another seed."""
         return run_baseline(self._sides, self._draw, self._seed + 1)
+
+    @cached_property
+    def moving(self) -> set[str]:
+        """The paths at which each side differs from itself, on the same values and with the same seed."""
+        sides = self._sides
+        old, new = (
+            effect.parts.keys() - agreeing(effect, run(sides, subject, self._draw, self._seed))
+            for subject, effect in ((sides.baseline, self._expected), (sides.candidate, self._found))
+        )
+        return old & new
 
     def __iter__(self) -> Iterator[Reference]:
         for index, basis in enumerate(_ORDER):

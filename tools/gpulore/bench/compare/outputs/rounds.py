@@ -33,6 +33,9 @@ class Reruns(Protocol):
     @property
     def rerun(self) -> Effect: ...
 
+    @property
+    def moving(self) -> set[str]: ...
+
     def __iter__(self) -> Iterator[Reference]: ...
 
 
@@ -57,6 +60,8 @@ class Round:
     reruns: Reruns
     ignored: frozenset[str] = frozenset()
     """Paths of state that is no part of the result, such as a scratch buffer."""
+    agreed_at_first: frozenset[str] = frozenset()
+    """The paths at which the first calls of the two sides agreed."""
 
     @cached_property
     def answer(self) -> Leaves:
@@ -133,6 +138,8 @@ class Round:
     def is_like_a_rerun(self, path: str) -> bool:
         if not self.is_random(path):
             return False
+        if path in self.agreed_at_first and path in self.reruns.moving:
+            return True  # both keep state that cannot be reset, such as a count of their calls
         found, again = (self.found.parts | self.answer)[path], self.reruns.rerun.parts.get(path)
         return is_like_a_rerun(self.expected.parts[path], found, again, is_stateful=not self.given)
 

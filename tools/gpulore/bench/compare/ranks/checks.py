@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from gpulore.bench.compare.checking import Checks
@@ -16,7 +16,7 @@ from gpulore.bench.compare.guards import make_guards
 from gpulore.bench.compare.guards.base import Guard, Messages
 from gpulore.bench.compare.guards.cached import Cached
 from gpulore.bench.compare.inputs import Draw
-from gpulore.bench.compare.outputs.calling import load, run_candidate
+from gpulore.bench.compare.outputs.calling import load
 from gpulore.bench.compare.outputs.effects import Effect
 from gpulore.bench.compare.outputs.references import References
 from gpulore.bench.compare.outputs.rounds import Round, Values
@@ -38,8 +38,7 @@ class ChecksInStep(Checks):
 
     def before_timing(self) -> None:
         sides = self._sides
-        found = run_candidate(sides, sides.inputs.timed, self._previous)
-        self._ask(lambda guard: guard.after_first_call(self._previous, found))
+        self._first_call_of_candidate()
         self._compare_twice()
         load(sides, "baseline", sides.inputs.timed)
 
@@ -88,10 +87,10 @@ class ChecksInStep(Checks):
 
     def _round(self, values: Values, draw: Draw, seed: int, expected: Effect, found: Effect) -> Round:
         """Make the baseline's further runs in advance: those on nudged values only if a rank needs them."""
-        references = _NeverWide(self._sides, draw, seed, expected, as_tf32=False)
+        references = _NeverWide(self._sides, draw, seed, expected, found, as_tf32=False)
         round_ = replace(super()._round(values, draw, seed, expected, found), reruns=_Made(references.rerun))
         if any(self._sides.meter.gather(bool(round_.wrong))):
-            return replace(round_, reruns=_Made(references.rerun, list(references)))
+            return replace(round_, reruns=_Made(references.rerun, list(references), references.moving))
         return round_
 
 
@@ -120,6 +119,7 @@ class _NeverWide(References):
 class _Made:
     rerun: Effect
     references: Sequence[Reference] = ()
+    moving: set[str] = field(default_factory=set)
     why_not_wide: str = ""
 
     def __iter__(self) -> Iterator[Reference]:
