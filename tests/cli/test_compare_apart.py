@@ -118,6 +118,17 @@ def test_a_changed_file_of_a_package_is_not_timed_against_itself(cli, project):
     assert (run.exit_code, "this one differs at main" in run.stderr) == (2, True)
 
 
+def test_a_script_that_the_function_runs_is_the_revisions_code(cli, project):
+    (project / "p.sh").write_text("echo 1")
+    git("add", "p.sh")
+    git("commit", "-m", "Add a script")
+    (project / "p.sh").write_text("echo 2")
+    (project / "bench.py").write_text(
+        "import subprocess\ndef run(): return subprocess.getoutput('sh p.sh')\n"
+    )
+    assert refusals(record_of(cli("compare", "bench.py:run", "--base", "main", *QUICK))) == ["mismatch"]
+
+
 def test_a_command_must_not_find_the_working_tree_on_both_sides(cli, project, monkeypatch):
     arguments = ("compare", "--command", "true", "--base", "main", *QUICK)
     monkeypatch.setenv("PYTHONPATH", str(project))
@@ -238,7 +249,7 @@ def test_what_a_command_leaves_in_a_group_of_its_own_is_killed(project):
 
 
 def test_commands_are_judged_by_their_last_figure_in_either_direction(cli):
-    commands = ("--command", "echo rate 1; echo rate 1,000.0", "--command", "echo rate 1.25e3 >&2")
+    commands = ("--command", "echo rate 1; echo rate 1,000.0 tok/s", "--command", "echo rate 1.25e3 t/s >&2")
     lower, higher = (
         record_of(cli("compare", *commands, "--figure", r"rate (\S+)", *direction, "--format", "json"))
         for direction in ((), ("--higher-is-better",))
@@ -262,6 +273,7 @@ def test_one_command_is_timed_under_each_sides_variables(cli):
         ("--command|echo 1,5|--command|echo 1|--figure|\\S+", "'1,5', which is no number"),
         ("--command|echo 900us|--command|echo 2ms|--figure|\\d+", "by 'ms', and an earlier one by 'us'"),
         ("--command|echo 900|--command|echo 1.2k|--figure|[\\d.]+", "by 'k', and an earlier one by ''"),
+        ("--command|echo 2it/s|--command|echo 3s/it|--figure|\\d", "by 's/it', and an earlier one by 'it/s'"),
         ("--command|sleep 9|--command|true|--timeout|0.2", "timed out"),
         ("--command|true|--command|true|--figure|(", "no regular expression"),
         ("--from|a.json|--from|b.json", "joins the shards"),

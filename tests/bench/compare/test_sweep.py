@@ -176,11 +176,11 @@ def test_the_command_goes_on_after_a_crash(tmp_path):
         "def old(n, kind): return n\n"
         "def crash(n, kind): return n if n > 1 else os._exit(3)\n"
     )
-    grid = ["--grid", "shape=(1, 2),(3, 4)", "--grid", "kind=float16"]
+    grid = ["--grid", "shape=(1, (2, 2)),(3, {4: ','})", "--grid", "kind=float16"]
     options = ["--device", "cpu", "--budget", "0.03", "--format", "json", "--html", page]
     result = run(f"{file}:old", f"{file}:crash", "--inputs", f"{file}:make", *grid, *options)
     crashed, timed = json.loads(result.stdout)["cells"]
-    assert (crashed["verdict"], crashed["point"]) == ("error", {"shape": [1, 2], "kind": "float16"})
+    assert (crashed["verdict"], crashed["point"]) == ("error", {"shape": [1, [2, 2]], "kind": "float16"})
     assert "status 3" in crashed["error"]
     assert timed["speedup"] > 0
     assert "<svg" in page.read_text()

@@ -36,7 +36,6 @@ from gpulore.support.errors import GpuloreError
 from gpulore.support.units import count
 
 _EXAMPLE = "Try `gpulore sweep bench.py:old bench.py:new --inputs bench.py:make --grid n=256,1024`."
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(\[]*[)\]])")
 
 
 @click.command("sweep")
@@ -143,12 +142,24 @@ def _grid(assignments: Sequence[str]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for assignment in assignments:
         name, _, values = map(str.strip, assignment.partition("="))
-        words = [word.strip() for word in _COMMA_OUTSIDE_BRACKETS.split(values)]
+        words = _words(values)
         if not name.isidentifier() or not all(words):
             hint = "Write NAME=A,B, as in n=256,1024 or 'shape=(8, 64),(64, 8)'."
             raise GpuloreError(f"--grid cannot be {assignment!r}", hint=hint)
         grid.setdefault(name, []).extend(map(_value, words))
     return grid
+
+
+def _words(values: str) -> list[str]:
+    """Split at the commas outside brackets and quotes."""
+    words, depth = [""], 0
+    for token in re.findall(r"""'[^']*'|"[^"]*"|.""", values):
+        depth += (token in "([{") - (token in ")]}")
+        if token == "," and depth <= 0:
+            words.append("")
+        else:
+            words[-1] += token
+    return [word.strip() for word in words]
 
 
 def _value(word: str) -> Any:

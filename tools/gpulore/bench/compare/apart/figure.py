@@ -8,7 +8,8 @@ from gpulore.bench.compare.apart.shell import last_words
 from gpulore.support.errors import GpuloreError
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_UNIT = re.compile(r" ?(?:[nuµμmkKMGT]i?)?(?P<base>[\w/]*)")
+_NEXT_WORD = re.compile(r" ?([\w/]*)")
+_SCALE = re.compile(r"([nuµμmkKMGT]i?)?(s|sec|B|b|Hz)?|(nano|micro|milli)?seconds?|min(utes?)?|hours?")
 _LEAST, _MOST = 1e-9, 1e18
 
 
@@ -21,7 +22,7 @@ class Figure:
         except re.error as error:
             hint = "Put the number in parentheses, as in --figure 'tokens/s: ([0-9.]+)'."
             raise GpuloreError(f"--figure is no regular expression: {error}", hint=hint) from None
-        self._units: dict[str, str] = {}
+        self._first_unit: str | None = None
 
     def read(self, who: str, output: str) -> float:
         if not (matches := list(self._pattern.finditer(output))):
@@ -31,18 +32,24 @@ class Figure:
             )
         match = matches[-1]
         group = next((number for number, text in enumerate(match.groups(), start=1) if text), 0)
-        self._require_one_unit(who, _UNIT.match(output, match.end(group)))
+        self._require_one_unit(who, _NEXT_WORD.match(output, match.end(group)))
         return _number(who, match[group].strip())
 
     def _require_one_unit(self, who: str, after: re.Match[str] | None) -> None:
         """Many tools print 900us one time and 1.8ms the next."""
         assert after is not None
-        unit = after[0].strip()
-        if (earlier := self._units.setdefault(after["base"], unit)) != unit:
+        unit = after[1]
+        earlier = self._first_unit = unit if self._first_unit is None else self._first_unit
+        if _scale(unit) != _scale(earlier):
             raise GpuloreError(
                 f"the figure of {who} is followed by {unit!r}, and an earlier one by {earlier!r}",
                 hint="Make the commands print one unit, by an option for raw or JSON output, or through awk.",
             )
+
+
+def _scale(unit: str) -> list[str]:
+    """What sets a unit's size, above and below its slash. `tok/s` and `tokens/s` have the same."""
+    return [part if _SCALE.fullmatch(part) else "" for part in unit.partition("/")[::2]]
 
 
 def _number(who: str, text: str) -> float:

@@ -122,7 +122,7 @@ def require_own_code(trees: Sequence[Tree], files: Sequence[Files], benchmarks: 
     raise GpuloreError(
         "both sides loaded the same files: this one runs on both, and uses no other file of the revision",
         path=benchmarks[0],
-        hint="Write a benchmark file that imports the code which you changed, from the repository.",
+        hint="Write a benchmark file that imports the code which you changed, or compare a --command.",
     )
 
 

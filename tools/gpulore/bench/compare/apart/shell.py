@@ -18,6 +18,7 @@ from gpulore.bench.measure.watchdog import Step
 from gpulore.support.errors import GpuloreError
 
 _MOST_BYTES = 2**26  # of the output's end
+_IN_A_COPY = "It ran in a copy of the files, without `.git` and without the files that git ignores."
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _LAST_LINES, _SHOWN_LINES = 3, 40  # of a failed command: in the error, and before it
 
@@ -35,7 +36,9 @@ def run_shell(who: str, command: str, place: Place, folder: Path) -> tuple[float
     if status:
         if len(lines := output.splitlines()) > _LAST_LINES:  # a compiler names its fault further up
             print(*lines[-_SHOWN_LINES:], sep="\n", file=sys.stderr)
-        raise GpuloreError(f"{who} {ending(status)}{last_words(output)}", hint="Run it by itself to see why.")
+        is_copy = place.tree and place.tree.root != place.tree.repository
+        hint = _IN_A_COPY if is_copy else "Run it by itself to see why."
+        raise GpuloreError(f"{who} {ending(status)}{last_words(output)}", hint=hint)
     return took_us, output
 
 

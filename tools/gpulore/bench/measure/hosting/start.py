@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import sys
 from collections.abc import Callable, Sequence
@@ -78,8 +79,11 @@ def watch_files() -> Callable[[], Files]:
     opened: set[Path] = set()
 
     def note(event: str, args: tuple[Any, ...]) -> None:
-        if event in ("open", "ctypes.dlopen", "subprocess.Popen") and isinstance(args[0], str | Path):
+        if event in ("open", "ctypes.dlopen") and isinstance(args[0], str | Path):
             opened.add(Path(args[0]).absolute())
+        elif event == "subprocess.Popen":  # any word of its command may name a script
+            words = (word for each in args[1] for word in (str(each), *str(each).split()))
+            opened.update(Path(word).absolute() for word in words)
 
     def so_far() -> Files:
         modules = {
@@ -88,7 +92,7 @@ def watch_files() -> Callable[[], Files]:
             if type(module) is ModuleType and not name.startswith("gpulore")
             if isinstance(file := vars(module).get("__file__"), str) and Path(file).is_absolute()
         }
-        others = (file for file in list(opened) if file.suffix != ".pyc" and file.is_file())
+        others = (file for file in list(opened) if file.suffix != ".pyc" and os.path.isfile(file))  # noqa: PTH113
         return Files(modules, {file.resolve() for file in others})
 
     sys.addaudithook(note)
