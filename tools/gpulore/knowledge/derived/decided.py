@@ -26,7 +26,7 @@ def text_sha256(document: Document, skill: Skill) -> str:
                 del lines[number]
             margin = text[text.rfind("\n", 0, block.start) + 1 : block.start]
             lines[block.line] = margin + " ".join(block.text.split())
-    claims = {claim.id for claim in skill.claims}
+    claims = skill.claims_by_id
     for note in (note for note in document.footnotes if note.id in claims):
         for number in range(note.line, note.last_line + 1):
             lines.pop(number, None)

@@ -217,6 +217,10 @@ class Metadata(Entry):
     references: tuple[Reference, ...]
     claims: tuple[Claim, ...]
 
+    @cached_property
+    def claims_by_id(self) -> Mapping[str, Claim]:
+        return {claim.id: claim for claim in self.claims}
+
 
 class Skill(NamedTuple):
     name: str
@@ -247,6 +251,10 @@ class Skill(NamedTuple):
     @property
     def claims(self) -> tuple[Claim, ...]:
         return self.metadata.claims if self.metadata else ()
+
+    @property
+    def claims_by_id(self) -> Mapping[str, Claim]:
+        return self.metadata.claims_by_id if self.metadata else {}
 
     @property
     def reference_documents(self) -> tuple[Document, ...]:

@@ -151,7 +151,7 @@ def is_labelled(document: Document, sentence: Sentence, label: str) -> bool:
 
 def is_numbered_note(skill: Skill, marker: str) -> bool:
     """Whether a marker is an ordinary footnote, such as ``[^1]``, and not a claim."""
-    return marker.isdecimal() and all(claim.id != marker for claim in skill.claims)
+    return marker.isdecimal() and marker not in skill.claims_by_id
 
 
 def guidance(skill: Skill) -> Iterator[tuple[Document, Sentence]]:

@@ -163,7 +163,7 @@ class Pages:
 
     def _markdown_page(self, document: Document) -> Page:
         path, skill = document.path, self._skills.get(document.path)
-        claims = self.library.claims if skill and skill.metadata else {}
+        claims = skill.claims_by_id if skill else {}
         resolver = markdown.Resolver(
             link=lambda target: self._link(target, path),
             image=lambda target: self.addresses.image(resolve_link(path, 1, target).path or ""),

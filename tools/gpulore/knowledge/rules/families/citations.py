@@ -49,7 +49,7 @@ def unknown_claim(library: Library) -> Iterator[Fault]:
     ```
     """
     for skill, document in _documents(library):
-        declared = {claim.id for claim in skill.claims}
+        declared = skill.claims_by_id
         for line, id, _ in document.markers:
             if id in declared:
                 continue
@@ -206,9 +206,9 @@ def _expected_footnotes(library: Library, skill: Skill, document: Document) -> d
         return not (lost_evidence or lost_lock) and (not claim.source or claim.source in library.sources)
 
     marked = dict.fromkeys(marker.id for marker in document.markers)
-    claims = {claim.id: claim for claim in skill.claims}
+    claims = skill.claims_by_id
     # Keep the footnote of a claim that has no marker: it helps the author to put the marker back.
-    unmarked = {claim.id for claim in skill.claims if not claim.uses}
+    unmarked = {note.id for note in document.footnotes if note.id in claims and not claims[note.id].uses}
     expected: dict[str, str | None] = {
         note.id: None
         for note in document.footnotes
