@@ -92,6 +92,7 @@ CASES = {
     "alone": alone,
     "straggler": lambda: compare(summed, straggling),
     "wrong": lambda: compare(summed, wrong_on_one_rank),
+    "pipeline": lambda: compare(*[lambda x: x + 1 if is_last else None] * 2, budget=0.02),
     "alias": lambda: compare(torch.clone, a_view_on_one_rank),
     "cached": lambda: compare(summed, remembering, budget=0.02),
     "options": lambda: compare(summed, summed, budget=1 + rank),

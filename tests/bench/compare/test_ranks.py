@@ -18,7 +18,7 @@ from gpulore.bench.measure.child import supervised
 from gpulore.bench.measure.device import open_device
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
-CASES = ("alone", "straggler", "wrong", "alias", "cached", "options", "failure")
+CASES = ("alone", "straggler", "wrong", "pipeline", "alias", "cached", "options", "failure")
 
 
 @pytest.fixture(scope="module", params=[2, 4])
@@ -64,6 +64,10 @@ def test_a_sharded_model_is_reset_between_the_checks(outcomes):
     assert same["verdict"] != "invalid"
     assert "unrepeatable" not in {reason["code"] for reason in same["reasons"]}
     assert wrong["verdict"] == "invalid"
+
+
+def test_an_output_on_the_last_rank_alone_counts_as_compared(outcomes):
+    assert all(record["outputs"]["compared"] for record in outcomes["pipeline"])
 
 
 def test_one_ranks_failure_is_raised_on_all(outcomes):

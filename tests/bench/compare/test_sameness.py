@@ -369,3 +369,27 @@ def test_jax_is_waited_for_and_varied():
     assert codes(compare(square, square, {"x": x}), "error") == set()
     assert codes(compare(jax.nn.relu, lambda x: x + 0, (x,)), "error") == {"domain"}
     assert codes(compare(square, lambda _, kept=x @ x: kept, (x,)), "error") == {"cached"}
+
+
+def test_an_optimizer_inside_another_is_reset_too():
+    class Wrapping(torch.optim.Optimizer):
+        def __init__(self, inner):
+            super().__init__(inner.param_groups, {})
+            self.inner = inner
+
+        def step(self):
+            self.inner.step()
+
+    def training(wrap):
+        weight = torch.nn.Parameter(torch.linspace(1, 2, 64))
+        optimizer = wrap(torch.optim.SGD([weight], lr=0.1, momentum=0.9))
+
+        def step(x):
+            optimizer.zero_grad()
+            (weight * x).square().sum().backward()
+            optimizer.step()
+
+        return step
+
+    sides = training(lambda inner: inner), training(Wrapping)
+    assert gpulore.compare(*sides, lambda: torch.randn(64), device="cpu", budget=0.02).verdict != "invalid"

@@ -88,6 +88,8 @@ class Holdings:
             if _is_torchs(value, "optim.Optimizer"):
                 self.optimizers.append(value)
                 queue.append((f"{path}.param_groups", value.param_groups, None, ""))
+                inner = (each for each in attributes(value).values() if _is_torchs(each, "optim.Optimizer"))
+                queue.extend((path, each, None, "") for each in inner)  # ZeRO and Lookahead wrap one
                 continue
             self.is_sealed |= f"{type(value).__module__}.{type(value).__name__}".startswith(_SEALED)
             with suppress(Exception):  # a proxy may raise anything when it is looked at

@@ -25,7 +25,7 @@ class Precision(Guard):
 
     def explain_gap(self, round_: Round, gap: Gap) -> Messages:
         if gap.tolerance and not gap.is_discrete and gap.error <= TOLERANCES["bfloat16"] * gap.found.spread:
-            yield f"{gap}, as lower precision would be. `--tolerance` sets what is acceptable."
+            yield f"{gap}, as from lower precision or a small bug. `--tolerance` sets what is acceptable."
 
     def after_trace(self, baseline: Sketch, candidate: Sketch) -> Messages:
         """Look for TF32 in the kernels' names: on inputs of one sign its error stays within the tolerance."""

@@ -57,6 +57,8 @@ class ChecksInStep(Checks):
             for code, message, remedy in ((each.code, each.message, each.remedy) for each in findings):
                 if code not in known:
                     sides.findings.add(code, f"On rank {rank}: {message}", remedy=remedy)
+        summaries = sides.meter.gather(self.summary)  # in a pipeline, only the last rank has an output
+        self.summary = max(summaries, key=lambda each: (each.compared, each.error))
         self._share_coin()
 
     def _ask(self, question: Callable[[Guard], Messages], *, first_only: bool = False) -> bool:
