@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from gpulore.support.report import Detail, Table, as_typed
@@ -23,21 +23,26 @@ def unqualified(name: str) -> str:
 
 
 def short_name(name: str, width: int = 60) -> str:
-    plain = unqualified(name)
-    return plain if len(plain) <= width else plain[: width - 1] + ELLIPSIS
+    return _cut(unqualified(name), width)
 
 
 def short_names(names: Iterable[str], width: int = 60) -> dict[str, str]:
-    """A different short name for each kernel. Names that begin alike skip to where they differ."""
-    short = {name: short_name(name, width) for name in names}
+    """A different short name for each kernel.
+
+    Names that begin alike skip to where they differ. Those that differ only in a namespace keep it.
+    """
+    plain = {name: unqualified(name) for name in names}
+    for alike in _sharing_a_name(plain):
+        shared = set.intersection(*(set(_qualifiers(name)) for name in alike)) | {(0, "void ")}
+        plain |= {name: _without(shared, name) for name in alike}
+    short = {name: _cut(text, width) for name, text in plain.items()}
     for kept in (width // 3, width * 4 // 5):  # the second round also keeps what the first one found
         for alike in _sharing_a_name(short):
-            plain = [unqualified(name) for name in alike]
-            start = _first_different_word(plain, width // 3)
+            start = _first_different_word([plain[name] for name in alike], width // 3)
             if start > kept:
-                for name, text in zip(alike, plain, strict=True):
-                    short[name] = short_name(short[name][:kept] + ELLIPSIS + text[start:], width)
-    for alike in _sharing_a_name(short):  # they differ only in their namespaces, or in several far places
+                for name in alike:
+                    short[name] = _cut(short[name][:kept] + ELLIPSIS + plain[name][start:], width)
+    for alike in _sharing_a_name(short):  # they differ in several far places
         for number, name in enumerate(alike, 1):
             short[name] += f" ({number})"
     return short
@@ -46,7 +51,9 @@ def short_names(names: Iterable[str], width: int = 60) -> dict[str, str]:
 def is_named_by(text: str, name: str) -> bool:
     """Whether ``text`` is part of a kernel's name, in any case. It may be a short name, with its gaps."""
     pieces = [piece.strip() for piece in text.casefold().split(ELLIPSIS)]
-    return any(pieces) and any(_in_order(pieces, whole.casefold()) for whole in (name, unqualified(name)))
+    left_out = {each for each in _qualifiers(name) if each[1].casefold() not in text.casefold()}
+    spellings = (name, unqualified(name), _without(left_out, name))
+    return any(pieces) and any(_in_order(pieces, whole.casefold()) for whole in spellings)
 
 
 def full_names(short: Mapping[str, str]) -> list[Detail]:
@@ -55,6 +62,23 @@ def full_names(short: Mapping[str, str]) -> list[Detail]:
     return (
         [Detail("Kernel names in full", "kernel-names", [Table(["Shown as", "Name"], rows)])] if rows else []
     )
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + ELLIPSIS
+
+
+def _qualifiers(name: str) -> Iterator[tuple[int, str]]:
+    """Each namespace or cast, after its place in the unqualified name."""
+    dropped = 0
+    for found in _QUALIFIER.finditer(name):
+        yield found.start() - dropped, found[0]
+        dropped += len(found[0])
+
+
+def _without(qualifiers: Container[tuple[int, str]], name: str) -> str:
+    own = _qualifiers(name)
+    return _QUALIFIER.sub(lambda found: "" if next(own) in qualifiers else found[0], name)
 
 
 def _sharing_a_name(short: Mapping[str, str]) -> list[list[str]]:
