@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from gpulore.knowledge.library.loader import load_sound
@@ -72,6 +74,18 @@ def test_a_decision_without_a_hash_is_held_to_the_base(here, cli):
     assert rules_of(cli, here) == set()
     append(here, CLOCKS, "More.")
     assert "changed-after-decision" in rules_of(cli, here)
+
+
+@pytest.mark.parametrize(
+    ("named", "file", "old"), [(["clocks"], CLOCKS, "a lot"), ([], SKILL, "description: Timing")]
+)
+def test_the_command_that_the_finding_prints_decides_again(here, cli, named, file, old):
+    decide(cli, *named)
+    replace(here, file, old, f"{old} more")
+    findings = json.loads(cli("check", "--format", "json").stdout)["findings"]
+    (fix,) = (each["fix"] for each in findings if each["rule"] == "changed-after-decision")
+    cli(*fix.split("`")[1].replace("URL", "https://example.org/reviews/2").split()[1:])
+    assert "changed-after-decision" not in rules_of(cli, here)
 
 
 def test_accepting_the_scope_promotes_no_reference(here, cli):

@@ -52,7 +52,7 @@ def changed_after_decision(library: Library, facts: Facts) -> Iterator[Fault]:
                 (reference.file, decision.date, decision.link)
             )
             if named and named.lower() != text_sha256(document, skill):
-                command = command_line("decide", skill.name, reference.id)
+                command = command_line("decide", skill.name, reference.id, link="URL")
                 message = f"the text of `{reference.id}` changed after it was accepted on {decision.date}"
                 fix = f"Have the owner run `{command}` again, or set its status to `candidate`."
                 yield at(decision, "content_sha256", message, fix)
@@ -60,7 +60,7 @@ def changed_after_decision(library: Library, facts: Facts) -> Iterator[Fault]:
         decision = acceptance.decision if acceptance and acceptance.state == "accepted" else None
         if decision and decision.content_sha256 not in (None, scope_sha256(skill)):
             message = f"the description of `{skill.name}` changed after its scope was accepted"
-            fix = f"Have the owner run `{command_line('decide', skill.name)}` again."
+            fix = f"Have the owner run `{command_line('decide', skill.name, link='URL')}` again."
             yield at(decision, "content_sha256", message, fix)._replace(severity="warning")
 
 
