@@ -1,3 +1,4 @@
+import dataclasses
 import re
 import shutil
 
@@ -46,6 +47,13 @@ def test_each_kind_says_what_stands_behind_it(team, claim, expected):
 def test_a_sources_title_is_shown_as_typed(team):
     edit(team, "knowledge/sources.yaml", "title: Timer", "title: T `a` *b* `")
     assert line(team, "flush").startswith(r"Pinned: T \`a\` \*b\* \` 1.2.0, `src/timer/testing.py`, `bench`.")
+
+
+@pytest.mark.parametrize(("lock_format", "title"), [(1, "T `a` ~5 to ~9"), (2, r"T \`a\` \~5 to \~9")])
+def test_a_base_of_format_1_keeps_the_footnotes_that_it_was_saved_with(team, lock_format, title):
+    edit(team, "knowledge/sources.yaml", "title: Timer", "title: T `a` ~5 to ~9")
+    library = dataclasses.replace(load(team), lock_format=lock_format)
+    assert footnote(library.claims["flush"], library).startswith(f"Pinned: {title} 1.2.0,")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from gpulore.support.render import markdown_text
 
 _LONGEST_PATH = 48
 _BACKTICK = "\ue000"  # stands in for a title's backtick, which opens no code span
+_TILDE = "\ue001"  # stands in for a tilde in a footnote of format 1, which does not escape them
 
 
 def footnote(claim: Claim, library: Library) -> str:
@@ -28,7 +29,7 @@ def footnote(claim: Claim, library: Library) -> str:
         text = f"Unverified: no GPU has run the probe `{claim.check}` yet."
     if claim.derived:
         text += f" Derived: {_sentence(claim.derived)}"
-    return _markdown(text)
+    return _markdown(text if library.lock_format > 1 else text.replace("~", _TILDE))
 
 
 def label(claim: Claim, library: Library) -> str:
@@ -52,7 +53,7 @@ def _typed_name(source: Source, library: Library) -> str:
 
 
 def _markdown(text: str) -> str:
-    return markdown_text(composed(text)).replace(_BACKTICK, "\\`")
+    return markdown_text(composed(text)).replace(_BACKTICK, "\\`").replace(_TILDE, "~")
 
 
 def _findings(claim: Claim, library: Library) -> str:
