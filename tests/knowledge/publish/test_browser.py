@@ -202,6 +202,18 @@ POPUP_FAULTS = """() => [...document.querySelectorAll(".gl-probed > a[id]")].fla
   const inside = box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth;
   return inside && box.height && card.scrollHeight <= card.clientHeight + 1 ? [] : [marker.dataset.claim];
 })"""
+# Closes the open pop-up, opens it by keyboard, scrolls its marker to the window's foot, and clicks that.
+STAYS_IN_AFTER_A_SCROLL = """() => {
+  const click = marker => marker.dispatchEvent(new MouseEvent("click", { detail: 1, cancelable: true }));
+  const marker = document.querySelector("[data-claim=placement]");
+  click(marker);
+  marker.scrollIntoView({ block: "start" });
+  marker.dispatchEvent(new KeyboardEvent("keyup", { key: "Tab" }));
+  marker.scrollIntoView({ block: "end" });
+  click(marker);
+  const box = document.querySelector(".gl-popover").getBoundingClientRect();
+  return box.height > 0 && box.top >= 0 && box.bottom <= innerHeight;
+}"""
 SCREENS = pytest.mark.parametrize("size", [(390, 844), (1280, 720)])
 
 
@@ -228,6 +240,7 @@ def test_plots_are_legible_and_popups_whole(visit, real_site, real_guide, size):
         page.keyboard.press("Escape")
         page.locator("[data-claim=placement]").first.click()
         assert_plots_are_legible(page)
+    assert page.evaluate(STAYS_IN_AFTER_A_SCROLL)
     card_of(page).get_by_role("link", name="H200 record").first.click()
     expect(page.locator("#placement:target ~ figure svg:visible").first).to_be_in_viewport()
     for _ in in_both_schemes(page):

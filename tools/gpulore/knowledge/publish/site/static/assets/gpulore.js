@@ -12,14 +12,16 @@
   function show(marker) {
     clearTimeout(timer);
     const note = document.getElementById(`claim:${marker.dataset.claim}`);
-    if (!note || marker === shown) return;
-    shown = marker;
-    card.className = `gl-popover ${note.className}`;
-    card.replaceChildren(...note.cloneNode(true).childNodes);
-    const run = document.getElementById(`probe:${note.dataset.check}`)?.querySelector(".gl-run");
-    if (run) card.append(run.cloneNode(true));
-    card.hidden = false;
-    place(marker.getBoundingClientRect());
+    if (!note) return;
+    if (marker !== shown) {
+      shown = marker;
+      card.className = `gl-popover ${note.className}`;
+      card.replaceChildren(...note.cloneNode(true).childNodes);
+      const run = document.getElementById(`probe:${note.dataset.check}`)?.querySelector(".gl-run");
+      if (run) card.append(run.cloneNode(true));
+      card.hidden = false;
+    }
+    place(marker.getBoundingClientRect()); // even if it is open, since the page may have scrolled
   }
 
   // Below the marker, or above it, or beside it; over it only if the window has no other room.
@@ -38,6 +40,7 @@
   }
 
   function hide() {
+    clearTimeout(timer);
     card.hidden = true;
     shown = null;
     held = false;
