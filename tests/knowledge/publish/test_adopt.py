@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gpulore.knowledge.library import matrix_edit
 from gpulore.knowledge.library.loader import load, load_sound
 from tests.files import snapshot, write
 
@@ -90,3 +91,17 @@ def test_a_repository_that_is_one_skill(tmp_path, cli, monkeypatch):
     assert (cli("adopt").exit_code, rules(cli)) == (0, set())
     assert cli("install", ".", "--to", tmp_path / "agent").exit_code == 0
     assert sorted(snapshot(tmp_path / "agent/tidy")) == ["PROVENANCE.md", "SKILL.md", "how.md"]
+
+
+def test_the_matrices_are_read_no_more_for_many_references_than_for_few(tmp_path, cli, monkeypatch):
+    reads, counts, real = [], [], matrix_edit.read_matrix
+    monkeypatch.setattr(matrix_edit, "read_matrix", lambda *given: reads.append(given) or real(*given))
+    for size in (1, 4):
+        files = {f"s{s}/SKILL.md": skill(f"s{s}") for s in range(size)}
+        files |= {f"s{s}/r{r}.md": f"# R{r}\n" for s in range(size) for r in range(size)}
+        monkeypatch.chdir(write(tmp_path / str(size), files))
+        reads.clear()
+        assert cli("adopt").exit_code == 0
+        assert rules(cli) == set()
+        counts.append(len(reads))
+    assert counts[0] == counts[1]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product, takewhile
+from typing import NamedTuple
 from urllib.parse import quote
 
 from gpulore.knowledge.library.axes import STAGES, axis_name, layer_label
@@ -14,11 +16,11 @@ from gpulore.knowledge.library.matrix import Section
 from gpulore.knowledge.library.matrix_parse import read_matrix, read_sections
 from gpulore.knowledge.markdown.blocks import Block, read_blocks, without_front_matter
 from gpulore.knowledge.markdown.edit import (
-    after_neighbour,
     escape_markup,
     escape_pipes,
     escape_words,
     format_row,
+    insert_in_order,
     join_lines,
     table_end,
     with_cell,
@@ -34,7 +36,53 @@ from gpulore.knowledge.markdown.spans import read_spans
 from gpulore.support.errors import GpuloreError
 
 _SEPARATOR = r"\s*(?:[,;]|<br */?>)?\s*"
+_HEADER = ("Reference", "Use when")
 _DEFINITION = re.compile(r"\[[^\]]+\]: ")
+
+
+class Filing(NamedTuple):
+    """Where a reference belongs in the two matrices."""
+
+    file: str
+    title: str
+    section: str
+    scope: str
+    more_cells: Sequence[str]
+    layers: Sequence[str]
+    stages: Sequence[str]
+
+
+def add_rows(text: str, filings: Sequence[Filing]) -> str:
+    """Do what ``place_row`` does for each, without reading the matrix again for each."""
+    listed, unlisted = _by_listing(REFERENCE_MATRIX, text, filings)
+    for each in listed:
+        text = place_row(text, each.file, each.title, each.section, each.scope, each.more_cells)
+
+    def add(text: str, group: Sequence[Filing]) -> str:
+        text, table = _table_under(text, group[0].section, group[0].scope, _HEADER)
+        return _with_rows(text, table, [_row(each.file, each.title, each.more_cells) for each in group])
+
+    return _add_by_section(text, unlisted, add)
+
+
+def add_cells(text: str, filings: Sequence[Filing], columns: Sequence[str]) -> str:
+    """Do what ``place_cells`` does for each, without reading the matrix again for each."""
+    listed, unlisted = _by_listing(SEARCHSPACE_MATRIX, text, filings)
+    for file, title, section, scope, _, layers, stages in listed:
+        text = place_cells(text, file, title, section, scope, layers, stages, columns)
+    text, links = _define_links(text, {each.file: each.title for each in unlisted})
+
+    def add(text: str, group: Sequence[Filing]) -> str:
+        cells = defaultdict(list)
+        for each in group:
+            for cell in product(each.layers, each.stages):
+                cells[cell].append(links[each.file])
+        for (layer, stage), found in cells.items():
+            text, table = _table_under(text, group[0].section, group[0].scope, ["Layer", *columns])
+            text = _with_link(*_with_column(text, table, stage, columns), layer, stage, ", ".join(found))
+        return text
+
+    return _add_by_section(text, unlisted, add)
 
 
 def place_row(
@@ -46,8 +94,7 @@ def place_row(
     """
     rows = [row for row in read_matrix(REFERENCE_MATRIX, text)[1] if _same(row.target, file)]
     kept = next((row for row in rows if _same(row.section.title, section)), None)
-    header = ["Reference", "Use when"]
-    cells = [f"[{escape_pipes(escape_markup(title))}]({_address(file)})", *map(escape_words, more_cells)]
+    header, cells = [*_HEADER], _row(file, title, more_cells)
     for table in reversed(read_tables(text)):
         for row in reversed(table.rows):
             if any(each.line == row.line for each in rows) and not (kept and kept.line == row.line):
@@ -58,9 +105,7 @@ def place_row(
                 text = text if shared else without_row(text, table, row)
     if kept:
         return text
-    text, table = _table_under(text, section, scope, header)
-    others = {row.line: row.cells[0] for row in table.rows}
-    return with_row(text, table, cells, after_neighbour(cells[0], others, table_end(table)))
+    return _with_rows(*_table_under(text, section, scope, header), [cells])
 
 
 def place_cells(
@@ -93,7 +138,8 @@ def place_cells(
             else:
                 text = without
     if missing and not link:
-        text, link = _define_link(text, file, title)
+        text, links = _define_links(text, {file: title})
+        link = links[file]
     for layer, stage in missing.values():
         text, table = _table_under(text, section, scope, ["Layer", *columns])
         text = _with_link(*_with_column(text, table, stage, columns), layer, stage, link)
@@ -105,6 +151,44 @@ def place_note(text: str, note: str, section: str) -> str:
     text = text.replace(f"\n\n{note}", "", 1)
     sections = read_sections(text, read_blocks(text))
     return _extend(text, next(each for each in sections if _same(each.title, section)), note.split("\n"))[0]
+
+
+def _by_listing(path: str, text: str, filings: Sequence[Filing]) -> tuple[list[Filing], list[Filing]]:
+    """Those that the matrix lists already, and the others."""
+    files = {composed(found.target) for found in read_matrix(path, text)[1]}
+    listed = [each for each in filings if composed(each.file) in files]
+    return listed, [each for each in filings if composed(each.file) not in files]
+
+
+def _add_by_section(text: str, filings: Sequence[Filing], add: Callable[[str, Sequence[Filing]], str]) -> str:
+    """Call ``add`` once for each section. New sections are written apart, and appended in one go."""
+    groups = defaultdict(list)
+    for each in filings:
+        groups[composed(each.section)].append(each)
+    known = {composed(section.title) for section in read_sections(text, read_blocks(text))}
+    new = []
+    for title, group in groups.items():
+        if title in known:
+            text = add(text, group)
+        else:
+            new.append(add("", group).strip("\n"))
+    last = read_sections(text, read_blocks(text))[-1]
+    return _extend(text, last, "\n\n".join(new).split("\n"))[0] if new else text
+
+
+def _row(file: str, title: str, more_cells: Sequence[str]) -> list[str]:
+    return [_inline_link(file, title), *map(escape_words, more_cells)]
+
+
+def _with_rows(text: str, table: Table, rows: Sequence[Sequence[str]]) -> str:
+    lines, width = text.split("\n"), len(table.header.cells)
+    new = {cells[0]: [format_row([*cells, *[""] * (width - len(cells))])] for cells in rows}
+    insert_in_order(lines, new, {row.line: row.cells[0] for row in table.rows}, table_end(table))
+    return join_lines(lines)
+
+
+def _inline_link(file: str, title: str) -> str:
+    return f"[{escape_pipes(escape_markup(title))}]({_address(file)})"
 
 
 def _same(one: str, other: str) -> bool:
@@ -169,23 +253,27 @@ def _with_link(text: str, table: Table, layer: str, stage: str, link: str) -> st
     return with_row(text, table, [layer_label(layer), *[""] * (column - 1), link])
 
 
-def _define_link(text: str, file: str, title: str) -> tuple[str, str]:
-    """The text with a link definition for ``file``, and the link to put in cells.
+def _define_links(text: str, titles: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """The text with a link definition for each file in ``titles``, and each file's link to put in cells.
 
     A short ``[label]`` keeps the grid readable. If the label cannot be used, the link is an inline one.
     """
-    definitions = link_definitions(without_front_matter(text))
-    label = escape_words(posixpath.basename(file).removesuffix(".md"))
-    if definitions.get(label_key(label)) == _address(file):
-        return text, f"[{label}]"
-    if label_key(label) in definitions or "\\" in label or label.startswith("^"):
-        return text, f"[{escape_pipes(escape_markup(title))}]({_address(file)})"
+    definitions = dict(link_definitions(without_front_matter(text)))
+    links, new = {}, []
+    for file, title in titles.items():
+        label = escape_words(posixpath.basename(file).removesuffix(".md"))
+        if label_key(label) not in definitions and "\\" not in label and not label.startswith("^"):
+            definitions[label_key(label)] = _address(file)
+            new.append(f"[{label}]: {_address(file)}")
+        is_defined = definitions.get(label_key(label)) == _address(file)
+        links[file] = f"[{label}]" if is_defined else _inline_link(file, title)
+    if not new:
+        return text, links
     lines = text.rstrip("\n").split("\n")
     closing = dict(takewhile(lambda each: _is_link_definition(each[1]), reversed([*enumerate(lines, 1)])))
-    definition = f"[{label}]: {_address(file)}"
-    at = after_neighbour(definition, closing, len(lines))
-    lines[at:at] = [definition] if closing else ["", definition]
-    return join_lines(lines), f"[{label}]"
+    lines += [] if closing else [""]
+    insert_in_order(lines, {definition: [definition] for definition in new}, closing, len(lines))
+    return join_lines(lines), links
 
 
 def _is_link_definition(line: str) -> bool:

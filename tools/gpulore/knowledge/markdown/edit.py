@@ -113,6 +113,14 @@ def after_neighbour(new: str, others: Mapping[int, str], default: int) -> int:
     return max(earlier, key=others.__getitem__, default=default)
 
 
+def insert_in_order(
+    lines: list[str], new: Mapping[str, Sequence[str]], others: Mapping[int, str], default: int
+) -> None:
+    """Insert each of ``new``'s runs of lines after the neighbour of its key among ``others``."""
+    for at, key in sorted(((after_neighbour(key, others, default), key) for key in new), reverse=True):
+        lines[at:at] = new[key]
+
+
 def format_row(cells: Sequence[str]) -> str:
     return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells)
 
@@ -121,12 +129,10 @@ def table_end(table: Table) -> int:
     return table.header.line + 1 + len(table.rows)
 
 
-def with_row(text: str, table: Table, cells: Sequence[str], after: int | None = None) -> str:
-    """Add a row below the line ``after``, or at the table's end."""
+def with_row(text: str, table: Table, cells: Sequence[str]) -> str:
+    """Add a row at the table's end."""
     lines = text.split("\n")
-    lines.insert(
-        after or table_end(table), format_row([*cells, *[""] * (len(table.header.cells) - len(cells))])
-    )
+    lines.insert(table_end(table), format_row([*cells, *[""] * (len(table.header.cells) - len(cells))]))
     return join_lines(lines)
 
 

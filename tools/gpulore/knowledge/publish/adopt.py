@@ -12,7 +12,7 @@ from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.publish.create import own_root, refresh_records
-from gpulore.knowledge.publish.guides import guidance, is_shadowed, undeclared
+from gpulore.knowledge.publish.guides import guidance, shadowed, undeclared
 from gpulore.knowledge.publish.scaffold import Request, base_files, new_files
 from gpulore.support.errors import GpuloreError
 
@@ -39,17 +39,18 @@ def adopt(path: Path, owner: str | None, *, human_only: bool) -> Adopted:
         write_files(root, start)
         library = load(root)
         skills = [s for s in library.skills if s.path not in left and (s.metadata is None or undeclared(s))]
-        texts: dict[str, str] = {}
+        requests = []
         for skill in skills:
             request = Request(skill.folder or skill.name)
-            if skill.metadata is None:
-                request = request._replace(owner=owner, human_only=human_only)
-            texts = new_files(library, request, texts)
+            requests.append(
+                request if skill.metadata else request._replace(owner=owner, human_only=human_only)
+            )
+        texts = new_files(library, *requests) if requests else {}
         write_files(root, texts)
         written = sorted({*start, *texts, *_write_records(library)})
     for skill in library.skills:
-        shadowed = (document.path for document in guidance(skill) if is_shadowed(skill, document))
-        left |= dict.fromkeys(shadowed, "a reference needs a name of its own that ends in .md")
+        nameless = sorted(shadowed(skill).intersection(document.path for document in guidance(skill)))
+        left |= dict.fromkeys(nameless, "a reference needs a name of its own that ends in .md")
     references = [document.path for skill in skills for document in undeclared(skill)]
     return Adopted(written, [skill.folder for skill in skills], references, left)
 

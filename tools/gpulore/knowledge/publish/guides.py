@@ -24,12 +24,15 @@ def reference_id(skill: Skill, document: Document) -> str:
     return composed(file.removeprefix(folder).removesuffix(".md"))
 
 
-def is_shadowed(skill: Skill, document: Document) -> bool:
-    """Whether the document's id would name another file, as that of notes.md names references/notes.md."""
-    files = set(map(composed, skill.files))
-    named = (f"{folder}{reference_id(skill, document)}.md" for folder in REFERENCE_FOLDERS)
-    found = next(filter(files.__contains__, named), None)
-    return found != composed(document.path.removeprefix(skill.path_of("")))
+def shadowed(skill: Skill) -> set[str]:
+    """The documents whose id would name another file, as that of notes.md names references/notes.md."""
+    files, paths = set(map(composed, skill.files)), set()
+    for document in skill.documents:
+        named = (f"{folder}{reference_id(skill, document)}.md" for folder in REFERENCE_FOLDERS)
+        found = next(filter(files.__contains__, named), None)
+        if found != composed(document.path.removeprefix(skill.path_of(""))):
+            paths.add(document.path)
+    return paths
 
 
 def guidance(skill: Skill) -> list[Document]:
@@ -45,5 +48,5 @@ def guidance(skill: Skill) -> list[Document]:
 
 def undeclared(skill: Skill) -> list[Document]:
     """The guidance that the metadata does not declare yet, and could."""
-    declared = {reference.file for reference in skill.references}
-    return [each for each in guidance(skill) if each.path not in declared and not is_shadowed(skill, each)]
+    settled = {reference.file for reference in skill.references} | shadowed(skill)
+    return [each for each in guidance(skill) if each.path not in settled]

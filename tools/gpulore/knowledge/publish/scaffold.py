@@ -6,22 +6,22 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpulore.knowledge.library import layout
 from gpulore.knowledge.library.axes import axis_hint
 from gpulore.knowledge.library.lock import dump_lock
 from gpulore.knowledge.library.matrix import is_task_title
-from gpulore.knowledge.library.matrix_edit import place_cells, place_row
+from gpulore.knowledge.library.matrix_edit import Filing, add_cells, add_rows
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.edit import escape_markup
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.knowledge.markdown.parse import read_document
-from gpulore.knowledge.publish.guides import REFERENCE_FOLDERS, is_shadowed, reference_id, undeclared
+from gpulore.knowledge.publish.guides import REFERENCE_FOLDERS, reference_id, shadowed, undeclared
 from gpulore.knowledge.rules.listings import same_title
-from gpulore.knowledge.rules.pointers import new_pointer, with_pointer
+from gpulore.knowledge.rules.pointers import new_pointer, with_pointers
 from gpulore.knowledge.yaml.edit import dump, set_key
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
@@ -92,13 +92,19 @@ def base_files(library: Library, owner: str = "maintainers") -> dict[str, str]:
     return {path: text for path, text in texts.items() if not os.path.lexists(library.root / path)}
 
 
-def new_files(library: Library, request: Request, earlier: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The files for a new skill, metadata or reference, by path. Existing text is only added to.
-
-    The result builds on ``earlier``, the unwritten result of a request for another skill.
-    """
+def new_files(library: Library, *requests: Request) -> dict[str, str]:
+    """The files for new skills, metadata or references, by path. Existing text is only added to."""
     _require_own_records(library)
-    texts = {**library.texts, **base_files(library), **(earlier or {})}
+    texts = {**library.texts, **base_files(library)}
+    if filings := [filing for request in requests for filing in _serve(library, request, texts)]:
+        rows, cells = layout.REFERENCE_MATRIX, layout.SEARCHSPACE_MATRIX
+        texts[rows] = add_rows(texts[rows], filings)
+        texts[cells] = add_cells(texts[cells], filings, library.config.stages)
+    return {path: text for path, text in texts.items() if library.texts.get(path) != text}
+
+
+def _serve(library: Library, request: Request, texts: dict[str, str]) -> list[Filing]:
+    """Put one skill's files in ``texts``, and return what the matrices have yet to list."""
     skill = find_skill(library, request.skill) or _start_skill(library, request, texts)
     if skill.metadata is None:
         if layout.METADATA in skill.files:
@@ -116,9 +122,7 @@ def new_files(library: Library, request: Request, earlier: Mapping[str, str] | N
             hint=f"To add a reference: `{command_line('new', skill.name, 'NAME')}`.",
         )
     _require_used(request, skill, is_new=skill not in library.skills, declares=bool(documents))
-    for document in documents:
-        _declare(library, skill, document, request, texts)
-    return {path: text for path, text in texts.items() if library.texts.get(path) != text}
+    return _declare(library, skill, documents, request, texts) if documents else []
 
 
 def _require_used(request: Request, skill: Skill, *, is_new: bool, declares: bool) -> None:
@@ -190,8 +194,9 @@ def _find_reference(library: Library, skill: Skill, request: Request, texts: dic
     name = composed(request.reference or "").removesuffix(".md")
     if any(composed(reference.id).casefold() == name.casefold() for reference in skill.references):
         raise GpuloreError(f"{skill.name} already declares the reference {name}", hint="Choose another name.")
+    nameless = shadowed(skill)
     for document in skill.documents[1:]:
-        if reference_id(skill, document).casefold() == name.casefold() and not is_shadowed(skill, document):
+        if reference_id(skill, document).casefold() == name.casefold() and document.path not in nameless:
             return document
     _require_name(name)
     folder = "reference" if any(file.startswith("reference/") for file in skill.files) else "references"
@@ -203,11 +208,9 @@ def _find_reference(library: Library, skill: Skill, request: Request, texts: dic
 
 
 def _declare(
-    library: Library, skill: Skill, document: Document, request: Request, texts: dict[str, str]
-) -> None:
-    """Add a reference to the metadata, to SKILL.md and to both matrices, in ``texts``."""
-    name = reference_id(skill, document)
-    title = document.headings[0].text if document.headings else _words(name)
+    library: Library, skill: Skill, documents: Sequence[Document], request: Request, texts: dict[str, str]
+) -> list[Filing]:
+    """Add references to the metadata and to SKILL.md, in ``texts``, and say where they are filed."""
     wanted = request.section or next((each.section for each in skill.references), None) or _words(skill.name)
     section, scope = section_and_scope(library, wanted, request.scope, "general")
     require_known("layers", request.layers, library.config.layers)
@@ -219,18 +222,22 @@ def _declare(
     use_when = [request.use_when] if request.use_when else []
     entry |= {"applicability": {"use_when": request.use_when}} if use_when else {}
     metadata = skill.path_of(layout.METADATA)
-    texts[metadata] = set_key(texts[metadata], ("references", name), entry, metadata)
+    names = {reference_id(skill, document): document for document in documents}
+    if skill.metadata:
+        for name in names:
+            texts[metadata] = set_key(texts[metadata], ("references", name), entry, metadata)
+    else:  # a new file has no entries to keep, so one edit does
+        texts[metadata] = set_key(texts[metadata], ("references",), dict.fromkeys(sorted(names), entry))
 
+    titles = {
+        each.path: each.headings[0].text if each.headings else _words(name) for name, each in names.items()
+    }
     page = texts.get(skill.path) or (skill.document.text if skill.document else "")
-    pointer = new_pointer(title, document.path.removeprefix(skill.path_of("")), "candidate")
-    if pointer not in page:
-        texts[skill.path] = with_pointer(page, pointer)
-
-    rows, cells = layout.REFERENCE_MATRIX, layout.SEARCHSPACE_MATRIX
-    texts[rows] = place_row(texts[rows], document.path, title, section, scope, use_when)
-    texts[cells] = place_cells(
-        texts[cells], document.path, title, section, scope, layers, stages, library.config.stages
-    )
+    folder = skill.path_of("")
+    pointers = (new_pointer(title, file.removeprefix(folder), "candidate") for file, title in titles.items())
+    if absent := [pointer for pointer in pointers if pointer not in page]:
+        texts[skill.path] = with_pointers(page, absent)
+    return [Filing(file, title, section, scope, use_when, layers, stages) for file, title in titles.items()]
 
 
 def section_and_scope(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from urllib.parse import quote
 
@@ -54,9 +54,9 @@ def new_pointer(title: str, file: str, status: str) -> str:
     return f"[{markdown_name(title)}]({quote(file)}) is {status} guidance: {_GLOSSES[status]}."
 
 
-def with_pointer(text: str, pointer: str) -> str:
-    """Add a pointer to the text of a SKILL.md: among those that gpulore wrote, or else at the end."""
-    from gpulore.knowledge.markdown.edit import after_neighbour, append_paragraph
+def with_pointers(text: str, pointers: Collection[str]) -> str:
+    """Add pointers to the text of a SKILL.md: among those that gpulore wrote, or else at the end."""
+    from gpulore.knowledge.markdown.edit import after_neighbour, append_paragraph, insert_in_order
 
     lines = text.split("\n")
     endings = tuple(f" guidance: {gloss}." for gloss in _GLOSSES.values())
@@ -65,9 +65,10 @@ def with_pointer(text: str, pointer: str) -> str:
         for number, line in enumerate(lines[:-1], 1)
         if line.startswith("[") and line.endswith(endings) and not lines[number]
     }
-    if after := after_neighbour(pointer, others, 0):
-        return "\n".join([*lines[:after], "", pointer, *lines[after:]])
-    return append_paragraph(text, pointer)
+    last = {pointer for pointer in pointers if not after_neighbour(pointer, others, 0)}
+    insert_in_order(lines, {each: ["", each] for each in pointers if each not in last}, others, 0)
+    text = "\n".join(lines)
+    return append_paragraph(text, "\n\n".join(sorted(last))) if last else text
 
 
 def wrong_labels(skill: Skill, reference: Reference, status: str) -> list[re.Match[str]]:
@@ -80,7 +81,7 @@ def relabelled(skill: Skill, reference: Reference, status: str) -> str:
     text = skill.document.text if skill.document else ""
     if not any(_labels(skill, reference)):
         file = reference.file.removeprefix(skill.path_of(""))
-        return with_pointer(text, new_pointer(reference.title, file, status))
+        return with_pointers(text, [new_pointer(reference.title, file, status)])
     for label in reversed(wrong_labels(skill, reference, status)):
         article = ("an " if status == "accepted" else "a ") if label["article"] else ""
         noun = label["noun"] or ("reference" if article else "")
