@@ -393,3 +393,22 @@ def test_an_optimizer_inside_another_is_reset_too():
 
     sides = training(lambda inner: inner), training(Wrapping)
     assert gpulore.compare(*sides, lambda: torch.randn(64), device="cpu", budget=0.02).verdict != "invalid"
+
+
+def test_weights_that_only_the_candidate_trains_are_reset():
+    def training(shape):
+        weight = torch.nn.Parameter(torch.linspace(1, 2, 64).reshape(shape))
+        optimizer = torch.optim.SGD([weight], lr=0.1)
+
+        def step(x):
+            optimizer.zero_grad()
+            (loss := (weight.flatten() * x).square().sum()).backward()
+            optimizer.step()
+            return loss.detach()
+
+        return step
+
+    result = gpulore.compare(
+        training(64), training((8, 8)), lambda: torch.randn(64), device="cpu", budget=0.02
+    )
+    assert result.verdict != "invalid"

@@ -141,4 +141,5 @@ def test_sides_that_count_their_calls_are_held_to_their_first_ones():
 
     assert codes(compare(counting(), counting(), array), "error") == set()
     assert codes(compare(counting(), counting(start=900), array), "error") == {"mismatch"}
+    assert codes(compare(counting(), counting(step=9), array), "error") == {"mismatch"}
     assert codes(compare(counting(), counting(step=0), array), "error") == {"mismatch"}

@@ -15,7 +15,7 @@ from gpulore.bench.compare.guards.base import Guard, Messages, Refusal
 from gpulore.bench.compare.habits import Habits, watch
 from gpulore.bench.compare.inputs import Draw
 from gpulore.bench.compare.outputs.calling import SLOW_S, load, run_baseline, run_candidate
-from gpulore.bench.compare.outputs.effects import Effect, agreeing, gradient_of
+from gpulore.bench.compare.outputs.effects import Effect, gradient_of
 from gpulore.bench.compare.outputs.references import References
 from gpulore.bench.compare.outputs.rounds import Round, Values
 from gpulore.bench.compare.outputs.tolerance import Standard
@@ -65,7 +65,6 @@ class Checks:
     def _first_call_of_candidate(self) -> Effect:
         found = run_candidate(self._sides, self._sides.inputs.timed, self._previous)
         _require_one_device(self._sides, "candidate", found)
-        self._agreed_at_first = agreeing(self._previous, found)
         self._ask(lambda guard: guard.after_first_call(self._previous, found))
         return found
 
@@ -124,6 +123,8 @@ class Checks:
         expected = run_baseline(sides, draw, seed)
         values = Values.TIMED if draw is sides.inputs.timed else Values.FRESH
         round_ = self._round(values, draw, seed, expected, found)
+        if not self.summary.rounds:  # so far, both sides have made the same calls
+            self._agreed_at_first = frozenset(gap.path for gap in round_.gaps if not gap.is_wrong)
         self._ask(lambda guard: guard.after_round(round_))
         if round_.wrong:
             self._diagnose(round_, draw)

@@ -59,7 +59,8 @@ class Pair:
 class Held:
     """Every check starts from the values that were found here, and ``restore`` puts them back.
 
-    Arrays that only the candidate holds, such as packed weights or a graph's buffers, are never written.
+    Arrays that only the candidate holds, such as packed weights or a graph's buffers, are never written,
+    unless it trains them.
     """
 
     def __init__(self, subjects: tuple[Subject, Subject], timed: Draw, room: int) -> None:
@@ -78,8 +79,18 @@ class Held:
                 self.pairs[path] = Pair({"baseline": slot}, values.copy_of(slot.array))
         self._uses_more = False
         self._unmatched = self._match(theirs)
+        self._trained_alone = [
+            Pair({"candidate": slot}, values.copy_of(slot.array))
+            for slot in self._unmatched.values()
+            if self._may_be_trained(slot) and (room := room - slot.array.nbytes) >= 0
+        ]
         for pair in self.pairs.values():
             pair.counters = [each for slot in pair.slots.values() for each in counters(slot.owner)]
+
+    def _may_be_trained(self, slot: Slot) -> bool:
+        """A shard of a parameter needs no gradient itself, so an optimizer is a sign too."""
+        learns = is_tensor(slot.array) and slot.array.requires_grad
+        return slot.is_registered and (learns or bool(self.optimizers["candidate"]))
 
     def _walk(self, side: str) -> Holdings:
         return Holdings({"": self._subjects[side].function, **self._timed.named()})
@@ -110,6 +121,8 @@ class Held:
         for path, pair in self.pairs.items():
             if side in pair.slots:
                 pair.load(side, other.get(path, pair.content))
+        for pair in self._trained_alone if side == "candidate" else ():
+            pair.load(side, pair.content)
         for optimizer in self.optimizers[side]:
             optimizer.load()
 

@@ -44,11 +44,3 @@ def agree(first: Leaves, second: Leaves, *, exactly: bool = False) -> bool:
         and distance(part, second[path]) <= (0 if exactly else rounding_tolerance(part))
         for path, part in first.items()
     )
-
-
-def agreeing(first: Effect, second: Effect) -> frozenset[str]:
-    """The paths at which two effects are equal, to within the rounding of their types."""
-    theirs = second.parts
-    return frozenset(
-        path for path, part in first.parts.items() if agree({path: part}, {path: theirs.get(path)})
-    )

@@ -10,13 +10,14 @@ from typing import Any
 
 from gpulore.bench.compare.inputs import Draw
 from gpulore.bench.compare.outputs.calling import run, run_baseline
-from gpulore.bench.compare.outputs.effects import Effect, agreeing
+from gpulore.bench.compare.outputs.effects import Effect, agree
 from gpulore.bench.compare.outputs.tolerance import Basis, Reference
 from gpulore.bench.compare.sides import Sides
 from gpulore.bench.measure import values
 from gpulore.bench.measure.arithmetic import is_float
 from gpulore.bench.measure.arrays import library_of
 from gpulore.bench.measure.arrays.torch_tensors import is_tensor
+from gpulore.bench.measure.observers import Subject
 from gpulore.bench.measure.variation import nudged
 from gpulore.support.errors import GpuloreError
 
@@ -46,13 +47,19 @@ class References:
 
     @cached_property
     def moving(self) -> set[str]:
-        """The paths at which each side differs from itself, on the same values and with the same seed."""
+        """The paths at which each side differs from itself, on the same values and with the same seed.
+
+        The baseline must do so by more than rounding, which the order of a GPU's additions can cause.
+        """
         sides = self._sides
-        old, new = (
-            effect.parts.keys() - agreeing(effect, run(sides, subject, self._draw, self._seed))
-            for subject, effect in ((sides.baseline, self._expected), (sides.candidate, self._found))
-        )
-        return old & new
+
+        def changing(subject: Subject, first: Effect, *, exactly: bool) -> set[str]:
+            again = run(sides, subject, self._draw, self._seed).parts
+            pairs = ((path, {path: part}, {path: again.get(path)}) for path, part in first.parts.items())
+            return {path for path, old, new in pairs if not agree(old, new, exactly=exactly)}
+
+        in_baseline = changing(sides.baseline, self._expected, exactly=False)
+        return in_baseline & changing(sides.candidate, self._found, exactly=True)
 
     def __iter__(self) -> Iterator[Reference]:
         for index, basis in enumerate(_ORDER):

@@ -61,7 +61,7 @@ class Round:
     ignored: frozenset[str] = frozenset()
     """Paths of state that is no part of the result, such as a scratch buffer."""
     agreed_at_first: frozenset[str] = frozenset()
-    """The paths at which the first calls of the two sides agreed."""
+    """The paths that were right in the first round."""
 
     @cached_property
     def answer(self) -> Leaves:
@@ -136,10 +136,10 @@ class Round:
         return difference(expected, again).rms > (own and max(own, self.standard.coarsest))
 
     def is_like_a_rerun(self, path: str) -> bool:
-        if not self.is_random(path):
-            return False
         if path in self.agreed_at_first and path in self.reruns.moving:
             return True  # both keep state that cannot be reset, such as a count of their calls
+        if not self.is_random(path):
+            return False
         found, again = (self.found.parts | self.answer)[path], self.reruns.rerun.parts.get(path)
         return is_like_a_rerun(self.expected.parts[path], found, again, is_stateful=not self.given)
 
