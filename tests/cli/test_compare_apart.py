@@ -237,9 +237,12 @@ def test_the_checks_last_as_many_calls_as_a_timed_worker_makes(cli, project):
 
 
 @pytest.mark.parametrize(("old_us", "new_us"), [(1200, 400), (3, 90), (40_000, 100), (104, 100)])
-def test_both_sides_samples_last_about_as_long(old_us, new_us):
-    (old, new), _ = plan_turns([Sketch(9, True, old_us), Sketch(9, True, new_us)], Options(), by_device=False)
+def test_samples_last_alike_on_the_cpu_and_hold_as_many_calls_on_a_gpu(old_us, new_us):
+    sketches = [Sketch(9, True, old_us), Sketch(9, True, new_us)]
+    (old, new), _ = plan_turns(sketches, Options(), by_device=False, is_gpu=False)
     assert old.block * old_us == pytest.approx(new.block * new_us, rel=0.05)
+    (old, new), _ = plan_turns(sketches, Options(), by_device=False, is_gpu=True)
+    assert old.block == new.block
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a session's processes")

@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
 
 def plan_turns(
-    sketches: Sequence[Sketch], options: Options, by_device: bool
+    sketches: Sequence[Sketch], options: Options, *, by_device: bool, is_gpu: bool
 ) -> tuple[tuple[Turn, Turn], int]:
     """Each side's turn, and how many each worker takes: an odd number, so that one of them is the median."""
     is_cold, turns, pair_us = options.cache == "cold", [], 0.0
@@ -51,7 +51,7 @@ def plan_turns(
             lead_in = block = math.ceil(_SUSTAINED_US / call_us)
         else:
             lead_in = 0 if sketch.is_slow else math.ceil(_LEAD_IN_US / call_us)
-            block = 1 if is_cold or by_device else _block(call_us, sketches)
+            block = 1 if is_cold or by_device else _block(call_us, sketches, is_gpu)
         samples = min(math.ceil(_TURN_US / (block * call_us)), _MOST_SAMPLES)
         turns.append(Turn(by_device, is_cold, block, lead_in, samples))
         pair_us += (lead_in + block * samples) * call_us
@@ -59,11 +59,14 @@ def plan_turns(
     return (turns[0], turns[1]), min(max(int(_PAIR_US / pair_us), fewest), _MOST_TURNS) | 1
 
 
-def _block(call_us: float, sketches: Sequence[Sketch]) -> int:
-    """The calls in a wall sample, so that both sides' last about as long.
+def _block(call_us: float, sketches: Sequence[Sketch], is_gpu: bool) -> int:
+    """The calls in a wall sample.
 
-    A busy host interrupts a longer sample more often, which would exaggerate the difference.
+    On the CPU both sides' samples last about as long, since a busy host interrupts a longer one more often.
+    On a GPU they hold as many calls, since the wait at a sample's end would favour the side with more.
     """
+    if is_gpu:
+        return calls_per_block(sketches)
     slowest_us = min(max(sketch.wall_us for sketch in sketches), _LONGEST_US)
     return calls_per_block(sketches) * max(round(slowest_us / call_us), 1)
 

@@ -34,7 +34,7 @@ from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.measure.environment import count_cores, read_host_environment
 from gpulore.bench.measure.hosting.checked import CheckedHost, Status
-from gpulore.bench.measure.hosting.host import Host, Work
+from gpulore.bench.measure.hosting.host import Host, Turn, Work
 from gpulore.bench.measure.hosting.mirror import Mirror, checksum
 from gpulore.bench.measure.observers import Observer, Subject
 from gpulore.bench.measure.target import short_names, split_target
@@ -208,7 +208,7 @@ def _trace(sides: Sides, workers: Sequence[SideWorker], sketches: Sequence[Sketc
 
 def _rehearse(sides: Sides, workers: Sequence[SideWorker], sketches: Sequence[Sketch]) -> None:
     """Make as many calls as a timed worker will, since a candidate may be right only for its first ones."""
-    turns, rounds = plan_turns(sketches, sides.options, _device_decides(sketches, sides.options))
+    turns, rounds = _turns(sides, sketches)
     sides.step("making as many calls as the timing will")
     for worker, turn in zip(workers, turns, strict=True):
         worker.ask(Host.time_block, rounds * (turn.lead_in + turn.block * turn.samples))
@@ -222,20 +222,24 @@ def _time(
     fresh: FreshPairs,
     recording: Recording,
 ) -> Readings:
-    options, timed = sides.options, sides.inputs.timed
-    by_device = _device_decides(sketches, options)
+    timed = sides.inputs.timed
     timed.load()
     arguments = Mirror().pack((timed.args, timed.kwargs))
     is_awaited = tuple(side in sides.awaited for side in SIDES)
-    plan = Plan(*plan_turns(sketches, options, by_device), is_awaited, checksum(arguments), arguments)
+    plan = Plan(*_turns(sides, sketches), is_awaited, checksum(arguments), arguments)
     for worker in workers:
         worker.close()
     pairs = fresh.timed(plan, pairs_that_fit(statuses, sides.meter.device.is_gpu), sides.step)
     blocks = plan.turns[0].block, plan.turns[1].block
     with sides.meter.telemetry() as telemetry:
-        clock: TimedClock = "device" if by_device else "wall"
+        clock: TimedClock = "device" if plan.turns[0].by_device else "wall"
         recording.sample(pairs.__next__, clock, sides.step, blocks=blocks, is_thorough=True)
     return replace(telemetry.so_far(), neighbours=())  # most of them are the workers
+
+
+def _turns(sides: Sides, sketches: Sequence[Sketch]) -> tuple[tuple[Turn, Turn], int]:
+    by_device = _device_decides(sketches, sides.options)
+    return plan_turns(sketches, sides.options, by_device=by_device, is_gpu=sides.meter.device.is_gpu)
 
 
 def _device_decides(sketches: Sequence[Sketch], options: Options) -> bool:
