@@ -41,7 +41,7 @@ def commands(page):
     for language, body in BLOCK.findall(opening(page)):
         if language == "console":
             yield from re.findall(rf"^\$ ({LINE})\n((?:(?!\$ ).*\n)*)", body, re.M)
-        elif language == "sh" and "pip install" not in body:  # tests/test_packaging.py installs it
+        elif language == "sh" and not body.startswith(("pip install", "make ")):  # CI does these itself
             yield from ((command, "") for command in ([body] if "<<" in body else re.findall(LINE, body)))
         elif language == "python" and (name := re.match(r"# (\w+\.py)\n", body)):
             yield f"cat > {name[1]} <<'END'\n{body}END", ""
