@@ -1,6 +1,7 @@
-"""One rank of test_ranks.py. Arguments: a folder, the rank, the number of ranks, and the cases to run."""
+"""The ranks of test_ranks.py. Arguments: a folder, the number of ranks, and the cases to run."""
 
 import json
+import os
 import sys
 import threading
 import time
@@ -13,7 +14,13 @@ import torch.distributed as dist
 import gpulore
 from gpulore.bench.compare.ranks import group
 
-folder, rank, size = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
+folder, size, cases = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+if "sharded" in cases:
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+
+# Forked, so that torch is imported only once.
+rank = next((child for child in range(1, size) if not os.fork()), 0)
 is_last = rank == size - 1
 calls, kept = count(1), {}
 
@@ -70,9 +77,6 @@ def alone():
 
 def sharded():
     """A training step whose weights and optimizer state are spread over the ranks, and freed between uses."""
-    from torch.distributed.device_mesh import init_device_mesh
-    from torch.distributed.fsdp import fully_shard
-
     model = fully_shard(torch.nn.Linear(64, 8), mesh=init_device_mesh("cpu", (size,)))
     optimizer = torch.optim.Adam(model.parameters(), lr=0.1)
 
@@ -102,9 +106,11 @@ CASES = {
 torch.set_num_threads(1)
 torch.manual_seed(rank)
 dist.init_process_group("gloo", init_method=(folder / "store").as_uri(), rank=rank, world_size=size)
-for case in sys.argv[4:]:
+for case in cases:
     try:
         outcome = CASES[case]()
     except gpulore.GpuloreError as error:
         outcome = str(error)
     (folder / f"{case}-{rank}.json").write_text(json.dumps(outcome))
+for _ in range(1, size) if rank == 0 else ():
+    os.wait()

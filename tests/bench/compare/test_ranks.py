@@ -1,7 +1,6 @@
 import json
 import os
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
@@ -30,10 +29,8 @@ def outcomes(request, tmp_path_factory):
         Path(__file__).with_name("on_ranks.py"),
         os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK},
     )
-    with ExitStack() as stack:
-        commands = [[sys.executable, script, folder, str(rank), str(len(ranks)), *cases] for rank in ranks]
-        for process in [stack.enter_context(supervised(each, env=environment)) for each in commands]:
-            process.wait(timeout=120)
+    with supervised([sys.executable, script, folder, str(len(ranks)), *cases], env=environment) as process:
+        process.wait(timeout=120)
     return {
         case: [json.loads((folder / f"{case}-{rank}.json").read_text()) for rank in ranks] for case in cases
     }
