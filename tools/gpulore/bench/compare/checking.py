@@ -50,7 +50,7 @@ class Checks:
     def before_timing(self) -> None:
         sides, timed = self._sides, self._sides.inputs.timed
         found = self._first_call_of_candidate()
-        if any(finding.refuses(sides.options.allow) for finding in sides.findings.so_far()):
+        if sides.is_refused():
             return
         self._habits = watch(sides, is_slow=min(self._previous.seconds, found.seconds) > SLOW_S)
         if not self._compare_on_new_values():

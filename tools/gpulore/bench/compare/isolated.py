@@ -19,10 +19,8 @@ from gpulore.bench.measure.device import parse_device, require_torch
 from gpulore.bench.measure.meter import Meter
 from gpulore.bench.measure.observers import Observer
 from gpulore.bench.measure.target import Clash, load_target, require_own_imports, short_names, split_target
-from gpulore.bench.measure.watchdog import GRACE_S, hang_error
+from gpulore.bench.measure.watchdog import GRACE_S, IMPORTS_S, hang_error
 from gpulore.support.errors import GpuloreError
-
-_IMPORTS_S = 30  # loading torch is slow on a cold disk, and no hang
 
 
 class Job(Protocol):
@@ -101,7 +99,7 @@ def run_isolated(
     timeout = options.timeout
     with Worker() as worker:
         try:
-            worker.call(job.load, device, limit_s=timeout + _IMPORTS_S, on_notice=notice)
+            worker.call(job.load, device, limit_s=timeout + IMPORTS_S, on_notice=notice)
             return worker.call(
                 _compare, job, device, options, observers, limit_s=timeout + GRACE_S, on_notice=notice
             )

@@ -28,7 +28,7 @@ from gpulore.bench.measure.environment import read_host_environment
 from gpulore.bench.measure.meter import Meter
 from gpulore.bench.measure.observers import Observer, Subject
 from gpulore.bench.measure.state import restoring_state
-from gpulore.bench.measure.user_code import source_folder, user_error
+from gpulore.bench.measure.user_code import function_name, source_folder, user_error
 from gpulore.bench.measure.watchdog import Watchdog
 from gpulore.support.errors import GpuloreError
 
@@ -68,7 +68,7 @@ def run_comparison(
             explained = explanation(timing.traces, options.claims, timing.passes)
         except (RuntimeError, MemoryError) as error:  # a GPU reports a kernel's fault at some later wait
             raise user_error(watchdog.doing, error) from error
-    names = names or [_name(function) for function in functions]
+    names = names or [function_name(function) for function in functions]
     old, new = map(Sketch.as_side, timing.sketches, names) if timing.sketches else map(Side, names)
     margin = timing.margin()
     return judge(
@@ -104,7 +104,7 @@ def _check_and_time(
         for step in _steps(checks, timing):
             step()
             checks.after_step()
-            if any(finding.refuses(sides.options.allow) for finding in sides.findings.so_far()):
+            if sides.is_refused():
                 break
         return checks, timing
     finally:
@@ -134,8 +134,3 @@ def require_clock_and_cache(device: Device, options: Options) -> None:
         raise GpuloreError("the CPU has no device clock", hint="Leave out --clock device.")
     if not device.l2_bytes and options.cache == "cold":
         raise GpuloreError(f"the cache of {device.name} cannot be emptied", hint="Leave out --cache cold.")
-
-
-def _name(function: Any) -> str:
-    inner = function.func if isinstance(function, partial) else function
-    return str(getattr(inner, "__name__", type(inner).__name__))

@@ -54,6 +54,10 @@ class Sides:
         """The baseline and the candidate, bound to the timed arguments. Read it after their first calls."""
         return self.bind(self.baseline, self.inputs.timed), self.bind(self.candidate, self.inputs.timed)
 
+    def is_refused(self) -> bool:
+        """Whether a guard has found something that makes the verdict ``invalid``."""
+        return any(finding.refuses(self.options.allow) for finding in self.findings.so_far())
+
     def bind(self, subject: Subject, draw: Draw) -> Call:
         """A call under the side's own settings that waits for its output, if either of these is needed."""
         call, side, enter = draw.bind(subject), subject.side, self.settings.enter

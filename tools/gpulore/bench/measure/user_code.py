@@ -82,6 +82,11 @@ def user_error(who: str, error: BaseException) -> GpuloreError:
     return GpuloreError(cause, path=path, line=line, hint=hint)
 
 
+def function_name(function: Any) -> str:
+    inner = function.func if isinstance(function, partial) else function
+    return str(getattr(inner, "__name__", type(inner).__name__))
+
+
 def source_file(function: Any) -> Path | None:
     """The user's file that defines the function or its class."""
     inner = function.func if isinstance(function, partial) else function

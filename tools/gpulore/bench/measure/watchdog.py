@@ -16,6 +16,8 @@ from gpulore.support.errors import GpuloreError
 
 GRACE_S = 3.0
 """How long an interrupted call has to give way."""
+IMPORTS_S = 30
+"""The extra time for a step that loads torch, which is slow on a cold disk."""
 
 _ticks = count()
 note_progress = _ticks.__next__

@@ -32,17 +32,17 @@ class Figure:
             )
         match = matches[-1]
         group = next((number for number, text in enumerate(match.groups(), start=1) if text), 0)
-        self._require_one_unit(who, _NEXT_WORD.match(output, match.end(group)))
+        after = _NEXT_WORD.match(output, match.end(group))
+        self._require_one_unit(who, after[1] if after else "")
         return _number(who, match[group].strip())
 
-    def _require_one_unit(self, who: str, after: re.Match[str] | None) -> None:
+    def _require_one_unit(self, who: str, unit: str) -> None:
         """Many tools print 900us one time and 1.8ms the next."""
-        assert after is not None
-        unit = after[1]
-        earlier = self._first_unit = unit if self._first_unit is None else self._first_unit
-        if _scale(unit) != _scale(earlier):
+        if self._first_unit is None:
+            self._first_unit = unit
+        elif _scale(unit) != _scale(self._first_unit):
             raise GpuloreError(
-                f"the figure of {who} is followed by {unit!r}, and an earlier one by {earlier!r}",
+                f"the figure of {who} is followed by {unit!r}, and an earlier one by {self._first_unit!r}",
                 hint="Make the commands print one unit, by an option for raw or JSON output, or through awk.",
             )
 

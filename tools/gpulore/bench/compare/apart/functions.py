@@ -72,7 +72,7 @@ class FunctionsInWorkers:
             sides = self._open(workers, device, recording, step)
             checks, sketches = _check(sides, workers, partial(self._require_own_code, workers, sides))
             statuses, readings = ask_all(workers, CheckedHost.status), Readings()
-            if not _is_refused(sides):
+            if not sides.is_refused():
                 readings = _time(sides, workers, sketches, statuses, fresh, recording)
         return self._record(recording, sides, checks, sketches, statuses, readings)
 
@@ -151,10 +151,6 @@ class FunctionsInWorkers:
         )
 
 
-def _is_refused(sides: Sides) -> bool:
-    return any(finding.refuses(sides.options.allow) for finding in sides.findings.so_far())
-
-
 def _check(
     sides: Sides, workers: Sequence[SideWorker], require_own_code: Callable[[], None]
 ) -> tuple[Checks, list[Sketch]]:
@@ -170,7 +166,7 @@ def _check(
     ):
         step()
         checks.after_step()
-        if _is_refused(sides):
+        if sides.is_refused():
             break
     return checks, sketches
 

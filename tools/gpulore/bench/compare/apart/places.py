@@ -31,6 +31,11 @@ class Tree:
         real = path.resolve()
         return self.root / real.relative_to(self.repository) if real.is_relative_to(self.repository) else path
 
+    def has_a_twin_of(self, path: Path) -> bool:
+        """Whether this tree holds its own version of a file or folder of the repository."""
+        twin = self.twin(path)
+        return twin != path and twin.exists()
+
 
 @dataclass(frozen=True)
 class Place:

@@ -81,14 +81,14 @@ def check_command(command: str, place: Place, findings: Findings) -> None:
     if not (tree := place.tree):
         return
     for path in map(Path, re.findall(rf"""{re.escape(str(tree.repository))}[^\s'";]*""", command)):
-        if tree.twin(path) != path and tree.twin(path).exists():
+        if tree.has_a_twin_of(path):
             message = (
                 f"The command names `{path}` on both sides. To use each side's own, give a relative path."
             )
             findings.add(ReasonCode.SAME_FILE, message, about="path")
     entries = [Path(entry) for entry in place.environ().get("PYTHONPATH", "").split(os.pathsep) if entry]
     for entry in entries:
-        if entry.is_absolute() and tree.twin(entry) != entry and tree.twin(entry).exists():
+        if entry.is_absolute() and tree.has_a_twin_of(entry):
             raise GpuloreError(
                 f"both sides would load the same files: PYTHONPATH names this for {tree.revision} too",
                 path=entry,

@@ -12,11 +12,10 @@ from gpulore.bench.measure.hosting import host
 from gpulore.bench.measure.hosting.host import Host, Work
 from gpulore.bench.measure.hosting.start import worker_command
 from gpulore.bench.measure.user_code import FIX_IT
-from gpulore.bench.measure.watchdog import hang_error
+from gpulore.bench.measure.watchdog import IMPORTS_S, hang_error
 from gpulore.support.errors import GpuloreError
 
 _T = TypeVar("_T")
-_IMPORTS_S = 30  # loading torch is slow on a cold disk, and no hang
 
 
 class SideWorker:
@@ -31,13 +30,13 @@ class SideWorker:
         self._limits: list[float] = []
         self._has_answered = False
         self._failure: GpuloreError | None = None
-        self._submit(timeout + _IMPORTS_S, host.import_ahead, work.device)
+        self._submit(timeout + IMPORTS_S, host.import_ahead, work.device)
 
     def close(self) -> None:
         self._worker.close()
 
     def load(self, kind: type[Host]) -> None:
-        self._submit(self._timeout + _IMPORTS_S, host.load, kind, self._work)
+        self._submit(self._timeout + IMPORTS_S, host.load, kind, self._work)
 
     def send(self, method: Callable[..., Any], *args: Any) -> None:
         self._submit(self._timeout, host.ask, method, *args)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from gpulore.bench.compare.sweeps.running import run_sweep, starting_record
 from gpulore.bench.compare.sweeps.workload import Workload
 from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.meter import Meter
-from gpulore.bench.measure.user_code import source_file
+from gpulore.bench.measure.user_code import function_name, source_file
 from gpulore.support import render
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import require_writable
@@ -107,7 +107,7 @@ def sweep(
     if unknown := options.keys() - _OPTIONS:
         raise GpuloreError(f"a sweep has no option {min(unknown)!r}", hint=f"It has {', '.join(_OPTIONS)}.")
     chosen = Options(allow=(allow,) if isinstance(allow, str) else tuple(allow), **options)
-    names, functions = zip((_name(baseline), baseline), *_named(candidates), strict=True)
+    names, functions = zip((function_name(baseline), baseline), *_named(candidates), strict=True)
     values = _listed(grid)
     plan = make_plan(names, values, chosen, filter(None, map(source_file, (*functions, inputs))))
     path = None if out is None else Path(out).absolute()
@@ -122,12 +122,7 @@ def _named(candidates: Any) -> list[tuple[str, _Function]]:
     if isinstance(candidates, Mapping):
         return [(str(name), function) for name, function in candidates.items()]
     is_many = isinstance(candidates, Iterable) and not callable(candidates)
-    return [(_name(function), function) for function in (candidates if is_many else [candidates])]
-
-
-def _name(function: Any) -> str:
-    inner = function.func if isinstance(function, partial) else function
-    return str(getattr(inner, "__name__", type(inner).__name__))
+    return [(function_name(function), function) for function in (candidates if is_many else [candidates])]
 
 
 def _listed(grid: Any) -> dict[str, list[Any]]:

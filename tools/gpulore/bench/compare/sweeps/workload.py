@@ -22,10 +22,8 @@ from gpulore.bench.measure.child import ChildError, Worker, notify
 from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.meter import Meter
 from gpulore.bench.measure.target import Clash, load_target, require_own_imports, split_target
-from gpulore.bench.measure.watchdog import GRACE_S, hang_error
+from gpulore.bench.measure.watchdog import GRACE_S, IMPORTS_S, hang_error
 from gpulore.support.errors import GpuloreError
-
-_IMPORTS_S = 30
 
 
 class Workload:
@@ -117,7 +115,7 @@ class Isolated:
         self._check()
 
     def _check(self) -> None:
-        self._worker.call(self._targets.check, limit_s=self._timeout + _IMPORTS_S)
+        self._worker.call(self._targets.check, limit_s=self._timeout + IMPORTS_S)
 
     def measure(self, match: Match) -> ComparisonRecord:
         with suppress(Clash):  # perhaps with the modules of a function in an earlier cell
