@@ -1,14 +1,18 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from tests import clock
+
 BENCH = """
-import os, random, time
+import clock, os, random
+clock.install()
 print("loading")
 def make(): return ([random.random() for _ in range(9)],)
 def slow(values=(1,)):
-    time.sleep(0.02)
+    clock.spend(0.02)
     return sum(values) * 1.0
 def quick(values=(1,)):
     os.write(1, b"noise")
@@ -23,6 +27,7 @@ def stuck(): return sum(range(10**15))
 @pytest.fixture
 def compare(cli, tmp_path, monkeypatch):
     (tmp_path / "b.py").write_text(BENCH)
+    shutil.copy(clock.__file__, tmp_path)
     monkeypatch.chdir(tmp_path)
     return lambda candidate, *more: cli("compare", "b.py:slow", f"b.py:{candidate}", "--device", "cpu", *more)
 
@@ -58,7 +63,7 @@ def test_counters_and_traces_that_are_unavailable_warn_and_the_timing_goes_on(co
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["broken"], "b.py:12: the candidate raised ValueError: bad shape"),
+        (["broken"], "b.py:13: the candidate raised ValueError: bad shape"),
         (["crash"], "killed by signal 9 (Killed) while running the candidate"),
         (["stuck", "--timeout", "1"], "no progress for 1 s while running the candidate"),
         (["quik"], "Did you mean 'quick'"),

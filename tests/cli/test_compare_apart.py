@@ -1,6 +1,7 @@
 """``gpulore compare`` on a revision, an environment and a command."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from gpulore.bench.compare.apart.places import Place
 from gpulore.bench.compare.apart.shell import run_shell
 from gpulore.bench.compare.options import Options
 from gpulore.bench.compare.pilot import Sketch
+from tests import clock
 
 QUICK = ("--device", "cpu", "--budget", "0.01", "--alpha", "0.4", "--format", "json")  # four pairs
 LIBRARY = "import time\ndef f(x):\n    time.sleep({})\n    return {}\n"
@@ -65,11 +67,17 @@ def refusals(record):
 
 
 def test_a_slower_branch_fails_the_gate_and_nothing_is_touched(cli, project, root):
-    (project / "lib.py").write_text(LIBRARY.format(0.02, "x + 1"))
+    library = "import clock\nclock.install()\ndef f(x):\n    clock.spend({})\n    return x + 1\n"
+    shutil.copy(clock.__file__, project)
+    (project / "lib.py").write_text(library.format(0.04))
+    git("add", "clock.py", "lib.py")
+    git("commit", "-m", "Spend a known time")
+    (project / "lib.py").write_text(library.format(0.08))
     before, commit = contents(project), git("rev-parse", "main")
     run = cli(*REVISION, "--max-slowdown", "0.03", "--out", project.parent / "r.json")
     record = record_of(run)
     assert (run.exit_code, record["verdict"], record["outputs"]["fresh"]) == (1, "slower", True)
+    assert record["speedup"] == pytest.approx(0.5, rel=0.02)
     assert record["baseline"]["origin"]["commit"] == commit
     assert record["candidate"]["origin"]["commit"] == f"{commit}-dirty"
     assert contents(project) == before
@@ -179,10 +187,11 @@ def test_a_kill_leaves_no_folder_and_no_process(project):
 
 def test_a_bare_interpreter_behind_a_wrapper_runs_a_side_with_its_own_variables(cli, project):
     venv.create(project / "bare", symlinks=True)
+    shutil.copy(clock.__file__, project)
     (project / "bench.py").write_text(
-        "import importlib.util, os, time\n"
+        "import clock, importlib.util, os\nclock.install()\n"
         "assert bool(importlib.util.find_spec('msgspec')) != ('PAUSE' in os.environ)\n"
-        "def run(): time.sleep(float(os.environ.get('PAUSE', 0.02))); return list({'a', 'b', 'c', 'd'})\n"
+        "def run(): clock.spend(float(os.environ.get('PAUSE', 0.02))); return list({'a', 'b', 'c', 'd'})\n"
     )
     (wrapper := project / "wrapper").write_text('#!/bin/sh\nprintf Welcome\nexec bare/bin/python "$@"\n')
     wrapper.chmod(0o755)
@@ -263,8 +272,11 @@ def test_commands_are_judged_by_their_last_figure_in_either_direction(cli):
 
 
 def test_one_command_is_timed_under_each_sides_variables(cli):
-    sides = ("--command", "sleep $S", "--baseline-env", "S=0.05", "--candidate-env", "S=0")
-    assert record_of(cli("compare", *sides, *QUICK))["verdict"] == "faster"
+    command = ("--command", 'sleep "$OLD$NEW"')  # it fails with both variables, and with neither
+    sides = ("--baseline-env", "OLD=0.05", "--candidate-env", "NEW=0.1")
+    (samples,) = record_of(cli("compare", *command, *sides, *QUICK))["passes"]
+    assert min(samples["baseline_us"]) >= 50_000
+    assert min(samples["candidate_us"]) >= 100_000
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import threading
-import time
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import torch.distributed as dist
 
 import gpulore
 from gpulore.bench.compare.ranks import group
+from tests import clock
 
 folder, size, cases = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
 if "sharded" in cases:
@@ -33,14 +33,14 @@ def summed(x):
 
 def straggling(x):
     total = summed(x)
-    time.sleep(0.03 * is_last)
+    clock.spend(0.03 * is_last)
     return total
 
 
 def wrong_on_one_rank(x):
     """Its thread makes a guard want another call, on this rank alone."""
     if is_last:
-        threading.Timer(0.2, int).start()
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
     return summed(x) + is_last
 
 
@@ -50,7 +50,7 @@ def a_view_on_one_rank(x):
 
 def remembering(x):
     if (key := tuple(x.tolist())) not in kept:
-        time.sleep(0.05)
+        clock.spend(0.05)
         kept[key] = summed(x)
     return kept[key].clone()
 
@@ -103,6 +103,7 @@ CASES = {
     "failure": lambda: compare(summed, failing),
 }
 
+clock.install()
 torch.set_num_threads(1)
 torch.manual_seed(rank)
 dist.init_process_group("gloo", init_method=(folder / "store").as_uri(), rank=rank, world_size=size)

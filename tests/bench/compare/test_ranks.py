@@ -1,8 +1,6 @@
 import json
 import os
 import sys
-from pathlib import Path
-from statistics import median
 
 import pytest
 import torch
@@ -15,22 +13,20 @@ from gpulore.bench.compare.ranks.group import Group
 from gpulore.bench.compare.ranks.meter import GroupMeter
 from gpulore.bench.measure.child import supervised
 from gpulore.bench.measure.device import open_device
+from tests.clock import TICK_US
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 CASES = ("alone", "straggler", "wrong", "pipeline", "alias", "cached", "options", "failure")
 
 
 @pytest.fixture(scope="module", params=[2, 4])
-def outcomes(request, tmp_path_factory):
+def outcomes(request, root, tmp_path_factory):
     """For each case, what every rank returned or raised."""
     folder, ranks = tmp_path_factory.mktemp("ranks"), range(request.param)
     cases = CASES if len(ranks) > 2 else ("sharded", *CASES)  # FSDP is slow to import
-    script, environment = (
-        Path(__file__).with_name("on_ranks.py"),
-        os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK},
-    )
-    with supervised([sys.executable, script, folder, str(len(ranks)), *cases], env=environment) as process:
-        process.wait(timeout=120)
+    command = [sys.executable, "-m", "tests.bench.compare.on_ranks", folder, str(len(ranks)), *cases]
+    with supervised(command, cwd=root, env=os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK}) as process:
+        process.wait(timeout=300)
     return {
         case: [json.loads((folder / f"{case}-{rank}.json").read_text()) for rank in ranks] for case in cases
     }
@@ -39,8 +35,9 @@ def outcomes(request, tmp_path_factory):
 def test_a_step_takes_as_long_as_its_slowest_rank(outcomes):
     first, *others = outcomes["straggler"]
     assert all(other == first for other in others)
-    assert first["speedup"] < 1
-    assert min(first["passes"][0]["candidate_us"]) >= 30_000 > median(first["passes"][0]["baseline_us"])
+    (samples,) = first["passes"]
+    assert (first["verdict"], samples["calls_per_sample"]) == ("slower", [1, 1])
+    assert (set(samples["baseline_us"]), set(samples["candidate_us"])) == ({TICK_US}, {30_000 + TICK_US})
 
 
 def test_a_wrong_output_on_one_rank_is_invalid_on_all(outcomes):

@@ -1,7 +1,6 @@
 import json
 import math
 import runpy
-import time
 
 import jsonschema
 import pytest
@@ -16,6 +15,7 @@ from gpulore.bench.compare.sweeps.plan import make_plan
 from gpulore.bench.compare.sweeps.ranking import standing
 from gpulore.bench.compare.timing.stopping import StoppingRule
 from gpulore.cli.sweep import command
+from tests import clock
 
 QUICK = {"device": "cpu", "budget": 0.03}
 
@@ -34,7 +34,7 @@ def total(values):
 
 
 def slow(values):
-    time.sleep(0.002)
+    clock.spend(0.002)
     return sum(values)
 
 
@@ -75,7 +75,9 @@ def test_the_comparisons_share_the_error_rate(simulation):
     assert spent == pytest.approx(0.05)
 
 
-def test_cells_that_fail_are_marked_and_the_rest_go_on(root, tmp_path):
+def test_cells_that_fail_are_marked_and_the_rest_go_on(root, tmp_path, monkeypatch):
+    clock.install(monkeypatch.setattr)
+
     def hungry(values):
         if len(values) > 4:
             raise MemoryError
