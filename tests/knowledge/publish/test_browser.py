@@ -253,7 +253,11 @@ def test_a_reports_plots_are_legible_and_it_carries_the_sections_that_it_links(
 ):
     cli("probe", "--from", max(root.glob("knowledge/evidence/*.json")), "--html", tmp_path / "report.html")
     page = visit(tmp_path, "report.html", size=size, from_disk=True)
-    assert_plots_are_legible(page)
+    page.evaluate("document.body.style.background = 'Canvas'")  # what shows through it, as a colour to read
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        assert_plots_are_legible(page)
+        assert_is_readable(page, scheme, "p, td, figure text")
     page.locator("a", has_text="#order-and-pairing").first.click()
     expect(page.locator(":target h3").first).to_have_text("Order and pairing")
 
@@ -308,12 +312,16 @@ CONTRAST = """selector => {
 }"""
 
 
+def assert_is_readable(page, scheme, selector):
+    lightness, ratios = page.evaluate(CONTRAST, selector)
+    assert (lightness < 0.2) == (scheme == "dark")
+    assert min(ratios) >= 4.5
+
+
 def test_the_page_follows_the_system_and_stays_readable(visit, team_site):
     page = visit(team_site, GUIDE_PAGE)
     for scheme in in_both_schemes(page):
-        lightness, ratios = page.evaluate(CONTRAST, "article > p, .gl-badge, .gl-number, figure text")
-        assert (lightness < 0.2) == (scheme == "dark")
-        assert min(ratios) >= 4.5
+        assert_is_readable(page, scheme, "article > p, .gl-badge, .gl-number, figure text")
 
 
 def test_nothing_in_a_hostile_base_runs_or_asks_another_host(visit, hostile_site):
