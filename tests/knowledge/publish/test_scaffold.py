@@ -181,14 +181,16 @@ def test_a_section_is_shown_as_it_was_typed(here, cli, section):
         assert f">{html.escape(section, quote=False)}" in shown
 
 
-def test_a_title_is_shown_as_it_was_typed(here, cli):
-    title = "`do_bench` *and* ~~more~~ #"
+def test_a_title_and_a_use_are_shown_as_they_were_typed(here, cli):
+    title, use = "`do_bench` *and* ~~more~~ #", "It has 2*m*n steps | `a` _or_ ~~b~~."
     passes(cli, "init")
-    passes(cli, "new", "timing", "clocks", "--title", title)
+    passes(cli, "new", "timing", "clocks", "--title", title, "--use-when", use)
     for page in (
         "skills/timing/references/clocks.md",
         "skills/timing/SKILL.md",
         "knowledge/reference-matrix.md",
     ):
         options = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH
-        assert f">{title}<" in pyromark.html((here / page).read_text("utf-8"), options=options)
+        shown = pyromark.html((here / page).read_text("utf-8"), options=options)
+        assert f">{title}<" in shown
+    assert f"<td>{use}</td>" in shown

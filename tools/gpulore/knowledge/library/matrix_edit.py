@@ -188,7 +188,7 @@ def _with_rows(text: str, table: Table, rows: Sequence[Sequence[str]]) -> str:
 
 
 def _inline_link(file: str, title: str) -> str:
-    return f"[{escape_pipes(escape_markup(title))}]({_address(file)})"
+    return f"[{escape_words(title)}]({_address(file)})"
 
 
 def _same(one: str, other: str) -> bool:

@@ -98,8 +98,8 @@ def escape_pipes(markdown: str) -> str:
 
 
 def escape_words(words: str) -> str:
-    """Plain words made safe for a link's text or a table cell."""
-    return re.sub(r"[\\\[\]|<]", r"\\\g<0>", " ".join(words.split()))
+    """Words made to show as typed in a table cell."""
+    return escape_pipes(escape_markup(" ".join(words.split())))
 
 
 def escape_markup(words: str) -> str:
