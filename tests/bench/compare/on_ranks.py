@@ -20,7 +20,11 @@ if "sharded" in cases:
     from torch.distributed.fsdp import fully_shard
 
 # Forked, so that torch is imported only once.
-rank = next((child for child in range(1, size) if not os.fork()), 0)
+rank = next((child for child in range(size) if not os.fork()), None)
+if rank is None:
+    for _ in range(size):
+        os.wait()
+    os._exit(0)
 is_last = rank == size - 1
 calls, kept = count(1), {}
 
@@ -104,6 +108,7 @@ CASES = {
 }
 
 clock.install()
+group.MEETING_S = group.STUCK_S = 120  # a busy machine must not make a rank give up
 torch.set_num_threads(1)
 torch.manual_seed(rank)
 dist.init_process_group("gloo", init_method=(folder / "store").as_uri(), rank=rank, world_size=size)
@@ -113,5 +118,4 @@ for case in cases:
     except gpulore.GpuloreError as error:
         outcome = str(error)
     (folder / f"{case}-{rank}.json").write_text(json.dumps(outcome))
-for _ in range(1, size) if rank == 0 else ():
-    os.wait()
+os._exit(0)  # at once, since that frees the ranks that still wait for this one in a collective
