@@ -23,7 +23,7 @@ def _read_us():
 
 
 def install(patch=setattr):
-    """Give it to the modules that take samples. Time limits stay on the real clock."""
+    """Make the modules that take samples read this clock. Timeouts stay on the real one."""
     patch(timers, "perf_counter_ns", lambda: _read_us() * 1000)
     for name in ("measure.meter", "measure.warmup", "measure.hosting.host", "compare.ranks.meter"):
         if module := sys.modules.get(f"gpulore.bench.{name}"):

@@ -236,10 +236,11 @@ def test_a_candidate_may_pack_its_weights_on_its_first_call_and_clean_up_at_its_
 
 
 def test_the_checks_last_as_many_calls_as_a_timed_worker_makes(cli, project):
+    shutil.copy(clock.__file__, project)  # the number of calls follows from how long one takes
     (project / "bench.py").write_text(
-        "import itertools, time\ncalls = itertools.count()\n"
-        "def old(): time.sleep(0.001); return 1\n"
-        "def new(): time.sleep(0.001); return int(next(calls) < 45)\n"
+        "import clock, itertools\nclock.install()\ncalls = itertools.count()\n"
+        "def old(): return 1\n"
+        "def new(): return int(next(calls) < 45)\n"
     )
     run = cli("compare", "bench.py:old", "bench.py:new", "--candidate-env", "A=1", *QUICK)
     assert refusals(record_of(run)) == ["mismatch"]
