@@ -172,8 +172,10 @@ def _add_by_section(text: str, filings: Sequence[Filing], add: Callable[[str, Se
             text = add(text, group)
         else:
             new.append(add("", group).strip("\n"))
+    if not new:
+        return text
     last = read_sections(text, read_blocks(text))[-1]
-    return _extend(text, last, "\n\n".join(new).split("\n"))[0] if new else text
+    return _extend(text, last, "\n\n".join(new).split("\n"))[0]
 
 
 def _row(file: str, title: str, more_cells: Sequence[str]) -> list[str]:
@@ -182,7 +184,7 @@ def _row(file: str, title: str, more_cells: Sequence[str]) -> list[str]:
 
 def _with_rows(text: str, table: Table, rows: Sequence[Sequence[str]]) -> str:
     lines, width = text.split("\n"), len(table.header.cells)
-    new = {cells[0]: [format_row([*cells, *[""] * (width - len(cells))])] for cells in rows}
+    new = {cells[0]: [format_row(cells, width)] for cells in rows}
     insert_in_order(lines, new, {row.line: row.cells[0] for row in table.rows}, table_end(table))
     return join_lines(lines)
 

@@ -121,8 +121,9 @@ def insert_in_order(
         lines[at:at] = new[key]
 
 
-def format_row(cells: Sequence[str]) -> str:
-    return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells)
+def format_row(cells: Sequence[str], width: int = 0) -> str:
+    """A table's row, filled up to ``width`` with empty cells."""
+    return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells) + " |" * (width - len(cells))
 
 
 def table_end(table: Table) -> int:
@@ -132,7 +133,7 @@ def table_end(table: Table) -> int:
 def with_row(text: str, table: Table, cells: Sequence[str]) -> str:
     """Add a row at the table's end."""
     lines = text.split("\n")
-    lines.insert(table_end(table), format_row([*cells, *[""] * (len(table.header.cells) - len(cells))]))
+    lines.insert(table_end(table), format_row(cells, len(table.header.cells)))
     return join_lines(lines)
 
 

@@ -56,7 +56,9 @@ def _with_lines(library: Library, entries: Iterable[LockEntry]) -> Iterator[Lock
         source = library.sources.get(entry.source or "")
         if entry.lines or not entry.at or entry.at.is_place or not source:
             continue
-        if data := cache.load(digest := entry.source_sha256 or ""):
-            passage = texts.setdefault(digest, SourceText(data, file_name(source))).passage_at(entry.at)
-            if passage and passage.sha256 == entry.passage_sha256:
-                yield entry._replace(lines=passage.at.value)
+        digest = entry.source_sha256 or ""
+        if digest not in texts and (data := cache.load(digest)):
+            texts[digest] = SourceText(data, file_name(source))
+        passage = texts[digest].passage_at(entry.at) if digest in texts else None
+        if passage and passage.sha256 == entry.passage_sha256:
+            yield entry._replace(lines=passage.at.value)
