@@ -55,39 +55,83 @@ def test_a_region_that_cannot_be_judged_is_counted(cli, folder):
     assert "Could not judge 1 of them" in result.stdout
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
 def test_fix_inserts_both_waits_once_and_keeps_the_files_form(cli, folder, encoding):
     wait = "torch.cuda.synchronize()\n"
-    fixed = FAULTY.replace("start =", f"{wait}start =").replace("print", f"{wait}print")
-    (folder / "bench.py").write_text(FAULTY, encoding, newline="\r\n")
+    code = f"# coding: {encoding.removesuffix('-sig')}\n{FAULTY.replace('y =', 'durée =')}"
+    fixed = code.replace("start =", f"{wait}start =").replace("print", f"{wait}print")
+    (folder / "bench.py").write_text(code, encoding, newline="\r\n")
     for _ in range(2):
         assert cli("review", "--fix").exit_code == 0
         assert (folder / "bench.py").read_bytes() == fixed.replace("\n", "\r\n").encode(encoding)
 
 
-def test_fix_keeps_a_script_running_without_a_gpu(cli, folder):
-    (folder / "bench.py").write_text(
-        FAULTY.replace('"cuda"', '"cuda" if torch.cuda.is_available() else "cpu"')
-    )
-    cli("review", "--fix")
-    assert (
-        "if torch.cuda.is_available():\n    torch.cuda.synchronize()\nprint"
-        in (folder / "bench.py").read_text()
-    )
+@pytest.mark.parametrize(
+    "placing",
+    [
+        'x = torch.ones(4, device="cuda" if torch.cuda.is_available() else "cpu")',
+        "x = torch.ones(4)\nif args.cuda:\n    x = x.cuda()",
+        "x = torch.ones(4)\ntry:\n    x = x.cuda()\nexcept Exception:\n    pass",
+        'def make(device="cuda"):\n    return torch.ones(4, device=device)\nx = make()',
+    ],
+)
+def test_fix_keeps_a_script_running_without_a_gpu(cli, folder, placing):
+    code = FAULTY.replace('x = torch.randn(64, 64, device="cuda")', placing)
+    (folder / "bench.py").write_text(code)
+    assert "inserted 2 waits" in cli("review", "--fix").stderr
+    wait = "if torch.cuda.is_available():\n    torch.cuda.synchronize()\n"
+    fixed = code.replace("start =", f"{wait}start =").replace("print", f"{wait}print")
+    assert (folder / "bench.py").read_text() == fixed
+
+
+JAX = """\
+import time, jax
+x = jax.numpy.ones(4)
+(x @ x).block_until_ready()
+t = time.time()
+{}
+print(time.time() - t)
+"""
+
+
+@pytest.mark.parametrize("work", ["y = x @ x", "for _ in range(5):\n    y = x @ x"])
+def test_fix_waits_for_the_result_in_jax(cli, folder, work):
+    (folder / "bench.py").write_text(JAX.format(work))
+    assert cli("review", "--fix").exit_code == 0
+    assert (folder / "bench.py").read_text() == JAX.format(f"{work}\njax.block_until_ready(y)")
 
 
 @pytest.mark.parametrize(
-    "code",
+    ("code", "reason"),
     [
-        FAULTY.replace("x @ x\nprint", "x @ x; print").encode(),
-        FAULTY.replace("import torch", "from torch import randn").replace("torch.", "").encode(),
-        FAULTY.encode() + b"# caf\xe9\n",
+        (FAULTY.replace("x @ x\nprint", "x @ x; print"), "begins its own line"),
+        (FAULTY.replace("print", "if len(__name__) > 3: \\\n    print"), "begins its own line"),
+        (
+            FAULTY.replace("print", "@print\ndef f(took=print").replace("})", "})): pass"),
+            "begins its own line",
+        ),
+        (FAULTY.replace("import torch", "from torch import randn").replace("torch.", ""), "not imported"),
+        (FAULTY + "def f():\n    import torch\n", "not imported"),
+        (FAULTY.replace('"cuda"', '"cuda:1" if args.gpu else "cpu"'), "without that device"),
+        (JAX.format("while i < 5:\n    out[i] = x @ x\n    i += 1"), "may not have that name"),
+        (JAX.format("y = x @ x\ndel y"), "may not have that name"),
+        (JAX.format("for _ in range(n):\n    y = x @ x"), "may not have that name"),
+        (JAX.format("if args.more:\n    y = x @ x"), "may not have that name"),
+        (JAX.format("x @ x"), "no line for a wait"),
     ],
 )
-def test_fix_leaves_what_is_not_certain(cli, folder, code):
-    (folder / "bench.py").write_bytes(code)
-    assert cli("review", "--fix").exit_code == 1
-    assert (folder / "bench.py").read_bytes() == code
+def test_fix_leaves_what_is_not_certain_and_says_why(cli, folder, code, reason):
+    (folder / "bench.py").write_text(code)
+    assert reason in cli("review", "--fix").stderr
+    assert (folder / "bench.py").read_text() == code
+
+
+def test_fix_reads_its_result_before_it_writes(cli, folder, monkeypatch):
+    monkeypatch.setattr("gpulore.bench.review.fixing._doubt", lambda *_: "")
+    code = FAULTY.replace("print", "if len(__name__) > 3: \\\n    print")
+    (folder / "bench.py").write_text(code)
+    assert "Left stop-without-wait on line 8" in cli("review", "--fix").stderr
+    assert (folder / "bench.py").read_text() == code
 
 
 def test_a_file_that_does_not_parse_is_reported_and_the_rest_go_on(found, folder):

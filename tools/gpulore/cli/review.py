@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gpulore.bench.review.engine import Review, fix_file, review_file
+from gpulore.bench.review.engine import Review, review_file
 from gpulore.bench.review.project import Project, files_under
 from gpulore.bench.review.rules.registry import RULES
 from gpulore.bench.review.rules.rule import Rule
@@ -70,13 +70,24 @@ def command(
             continue
         rules = _choose(config, selected, ignored)
         reviews.append(review_file(file, rules, project, named=file in given))
-        if fix and fix_file(reviews[-1]):
-            say(f"Fixed {file}")
+        if fix and _fix(reviews[-1]):
             reviews[-1] = review_file(file, rules, project)
         strict = strict or bool(config and config.strict)
     if run:
         raise click.exceptions.Exit(_run(reviews[0], paths[1:], rules, output_format, strict))
     raise click.exceptions.Exit(_print(reviews, output_format, strict))
+
+
+def _fix(review: Review) -> bool:
+    """Correct the file, say what was done and what was left, and return whether it changed."""
+    from gpulore.bench.review.fixing import fix_file
+
+    inserted, left = fix_file(review.path, review.corrections)
+    if inserted:
+        say(f"Fixed {review.path}: inserted {count(inserted, 'wait')}.")
+    for finding, why in sorted(left.items()):
+        say(f"Left {finding.rule} on line {finding.line} of {review.path}: {why}.")
+    return bool(inserted)
 
 
 def _run(

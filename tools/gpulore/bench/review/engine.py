@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpulore.bench.review.excerpts import corrected, excerpt
+from gpulore.bench.review.excerpts import excerpt
 from gpulore.bench.review.project import Project, mentions_clock
 from gpulore.bench.review.reading.program import timelines
 from gpulore.bench.review.rules.purpose import is_launch_cost, is_log, is_unjudged
@@ -16,7 +16,6 @@ from gpulore.bench.review.rules.rule import Fault, Insertion, Rule
 from gpulore.bench.review.sources import Source, parse_source, read_source_text
 from gpulore.bench.review.timeline import Kind, Place, Region
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import read_text, rewrite_text
 from gpulore.support.findings import Finding
 from gpulore.support.review_claims import BASES
 from gpulore.support.silences import Silence, apply_silences, invalid_silences, read_silence, unused_silences
@@ -39,8 +38,8 @@ class Review:
     exempt: set[int] = field(default_factory=set)
     """The regions that are logs, deadlines or the cost of a launch."""
     silences: list[Silence] = field(default_factory=list)
-    corrected: str | None = None
-    """The file's text with the certain corrections, if there are any."""
+    corrections: dict[Finding, Sequence[Insertion]] = field(default_factory=dict)
+    """The findings that ``--fix`` is for, each with the lines that correct it."""
 
 
 def review_file(path: Path, rules: Sequence[Rule], project: Project, *, named: bool = True) -> Review:
@@ -54,14 +53,6 @@ def review_file(path: Path, rules: Sequence[Rule], project: Project, *, named: b
     except GpuloreError as error:
         return Review(path, [_unreadable(path, error)])
     return Review(path)
-
-
-def fix_file(review: Review) -> bool:
-    """Write the certain corrections, and return whether there were any. Text that is not UTF-8 is left."""
-    if review.corrected is None or "\ufffd" in read_text(review.path, "replace"):
-        return False
-    rewrite_text(review.path.resolve(), review.corrected)
-    return True
 
 
 def _unreadable(path: Path, error: GpuloreError) -> Finding:
@@ -91,9 +82,10 @@ def _review(source: Source, rules: Sequence[Rule], project: Project) -> Review:
             review.silences if not review.unjudged else (), frozenset(each.name for each in rules), used
         ),
     ]
-    if source.path.suffix == ".py":
-        text = corrected(source, [found[finding] for finding in kept if finding.severity != "note"])
-        review.corrected = text if text != source.text else None
+    fixable = {each.name for each in rules if each.fixable}
+    review.corrections = {
+        each: found[each] for each in kept if each.rule in fixable and each.severity != "note"
+    }
     return review
 
 

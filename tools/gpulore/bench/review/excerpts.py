@@ -1,11 +1,8 @@
-"""Shows a finding's code with its corrected lines, and writes the corrections that are certain."""
+"""Shows a finding's code with its corrected lines."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-
-from gpulore.bench.review.rules.rule import Fault, Insertion, seen_from
-from gpulore.bench.review.sources import Source
+from gpulore.bench.review.rules.rule import Fault, seen_from
 from gpulore.bench.review.timeline import Place
 
 _LONGEST_GAP = 4
@@ -17,7 +14,7 @@ def excerpt(fault: Fault, place: Place) -> str:
     region, source = fault.region, place.source
     work = [seen_from(step, region) for step in region.work[:1] + region.work[-1:]]
     marked = [place, region.start.place, region.stop.place, *work]
-    added = {each.before.line: _indented(each) for each in fault.insertions if each.before.source is source}
+    added = {each.before.line: each.indented for each in fault.insertions if each.before.source is source}
     rows: list[tuple[str, str]] = []
     last = 0
     for line in sorted({each.line for each in marked if each.source is source}):
@@ -30,30 +27,3 @@ def excerpt(fault: Fault, place: Place) -> str:
         last = line
     width = max((len(mark) for mark, _ in rows), default=0)
     return "\n".join(f"{mark:<{width}} | {text.expandtabs(4)[:_WIDEST]}".rstrip() for mark, text in rows)
-
-
-def _indented(insertion: Insertion) -> list[str]:
-    text = insertion.before.source.rows[insertion.before.line - 1][1]
-    indent = text[: len(text) - len(text.lstrip())]
-    return [indent + (line.replace("    ", "\t") if "\t" in indent else line) for line in insertion.lines]
-
-
-def corrected(source: Source, corrections: Iterable[Sequence[Insertion]]) -> str:
-    """The text of a Python file with each correction made whose insertions are all certain."""
-    lines = source.text.split("\n")
-    wanted: dict[int, dict[tuple[str, ...], None]] = {}
-    for insertions in corrections:
-        if all(
-            each.certain and each.before.source is source and _starts_its_line(each.before)
-            for each in insertions
-        ):
-            for each in insertions:
-                wanted.setdefault(each.before.line, {})[tuple(_indented(each))] = None
-    for line in sorted(wanted, reverse=True):
-        lines[line - 1 : line - 1] = [text for group in wanted[line] for text in group]
-    return "\n".join(lines)
-
-
-def _starts_its_line(place: Place) -> bool:
-    text = place.source.rows[place.line - 1][1]
-    return not text[: place.statement.col_offset].strip() and not text.lstrip().startswith("elif")

@@ -9,11 +9,12 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import decode_source
 from pathlib import Path
 from textwrap import dedent
 
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import read_text
+from gpulore.support.files import read_bytes, read_text
 from gpulore.support.records import parse_json
 
 SUFFIXES = (".py", ".ipynb", ".md")
@@ -70,10 +71,19 @@ class Source:
 
 
 def read_source_text(path: Path) -> str:
-    """Bytes that are not UTF-8 are replaced: in Python they stand only in comments and strings."""
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise GpuloreError("it is larger than 50 MiB", path=path, hint="Review a copy with the code alone.")
-    return read_text(path, "replace")
+    if path.suffix.lower() in (".ipynb", ".md"):
+        return read_text(path, "replace")
+    return decode_python(read_bytes(path), path)
+
+
+def decode_python(data: bytes, path: Path) -> str:
+    try:
+        return decode_source(data)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        hint = "Save it as UTF-8, or name its encoding in a `# coding:` line."
+        raise GpuloreError(f"Python cannot decode it: {error}", path=path, hint=hint) from None
 
 
 def parse_source(path: Path, text: str) -> Source:

@@ -12,11 +12,18 @@ from gpulore.support.rule_pages import Page
 
 
 class Insertion(NamedTuple):
-    """Lines to put before a statement. If it is ``certain`` that they are right, ``--fix`` does."""
+    """Lines to put before a statement. ``--fix`` does so unless there is a ``doubt``."""
 
     before: Place
     lines: Sequence[str]
-    certain: bool = False
+    doubt: str
+    """Why they are not certain to run there, if they are not."""
+
+    @property
+    def indented(self) -> list[str]:
+        text = self.before.source.rows[self.before.line - 1][1]
+        indent = text[: len(text) - len(text.lstrip())]
+        return [indent + (line.replace("    ", "\t") if "\t" in indent else line) for line in self.lines]
 
 
 class Fault(NamedTuple):

@@ -60,8 +60,8 @@ def stop_without_wait(timeline: Timeline) -> Iterator[Fault]:
             )
             earlier = next(unfinished(region.earlier), None)
             waits = wait_before(last, region.stop)
-            if waits and earlier:
-                waits = wait_before(earlier, region.start) + waits
+            if waits and (earlier or len(waits[0].lines) > 1):  # a guarded wait may be what starts CUDA up
+                waits = wait_before(earlier or last, region.start) + waits
             yield Fault(region.stop.stack, region, message, _advice(last, "stops"), waits, severity)
     for region in benchmarks(timeline, Kind.EVENT):
         if not any(map(region.stop.may_share_device, region.work)):
@@ -181,4 +181,4 @@ def _matters(region: Region, pending: list[Step]) -> bool:
 def _advice(launch: Step, when: str) -> str:
     if launch.library == "jax":
         return f"Call `jax.block_until_ready()` on the result before the clock {when}."
-    return f"Call `{synchronisation(launch)}` before the clock {when}."
+    return f"Call `{synchronisation(launch, launch.stack[0].source)}` before the clock {when}."
