@@ -295,7 +295,7 @@ def test_one_command_is_timed_under_each_sides_variables(cli):
         ("--from|a.json|--from|b.json", "joins the shards"),
         ("--command|true", "two commands are needed"),
         ("--command|true|--command|true|--cache|cold", "--cache does not apply to commands"),
-        ("bench.py:run|--base|nowhere", "git knows no revision 'nowhere'"),
+        ("bench.py:run|--base|nowhere", "git knows no commit `nowhere`"),
         ("bench.py:run|--candidate-env|A", "'A' sets no variable"),
         ("bench.py:run|--candidate-python|missing", "no such program"),
         ("bench.py:run|--candidate-python|false|--device|cpu", "it cannot run the candidate"),

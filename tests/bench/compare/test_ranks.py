@@ -11,8 +11,8 @@ from gpulore.bench.compare.protocol import run_comparison
 from gpulore.bench.compare.ranks.checks import ChecksInStep
 from gpulore.bench.compare.ranks.group import Group
 from gpulore.bench.compare.ranks.meter import GroupMeter
-from gpulore.bench.measure.child import supervised
 from gpulore.bench.measure.device import open_device
+from gpulore.support.process import supervised
 from tests.clock import TICK_US
 
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"

@@ -6,7 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from gpulore.bench.measure.child import notify, supervised
+from gpulore.bench.measure.child import notify
+from gpulore.support.process import supervised
 
 SLEEPER = [sys.executable, "-c", "import time; time.sleep(600)"]
 

@@ -1,10 +1,11 @@
 import pytest
 
-from gpulore.knowledge.library.git import merge_base, resolve
+from gpulore.knowledge.library.git import merge_base
 from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.loader import load, load_revision
 from gpulore.knowledge.library.lock import dump_lock
 from gpulore.support.errors import GpuloreError
+from gpulore.support.git import require_commit
 from tests.files import git, write
 from tests.knowledge.library.samples import FILES, GUIDE, meaning
 
@@ -24,7 +25,7 @@ def repository(tmp_path):
 
 
 def test_the_merge_base_is_where_the_branch_left(repository):
-    fork = resolve(repository, "HEAD")
+    fork = require_commit(repository, "HEAD")
     assert merge_base(repository) is None
     git(repository, "update-ref", "refs/remotes/origin/main", commit(repository, {"a": ""}))
     git(repository, "checkout", "-b", "topic", fork)

@@ -32,6 +32,13 @@ if TYPE_CHECKING:
 @click.option(
     "--run", is_flag=True, help="Also run the script and watch its clock. Its arguments follow `--`."
 )
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=3600,
+    metavar="SECONDS",
+    help="Stop the script of --run after this long. The default is an hour.",
+)
 @rules_option("--select", "Run only these rules.")
 @rules_option("--ignore", "Leave out these rules.")
 @findings_format_option
@@ -40,6 +47,7 @@ def command(
     strict: bool,
     fix: bool,
     run: bool,
+    timeout: float,
     select: list[str],
     ignore: list[str],
     output_format: str,
@@ -74,7 +82,7 @@ def command(
             reviews[-1] = review_file(file, rules, project)
         strict = strict or bool(config and config.strict)
     if run:
-        raise click.exceptions.Exit(_run(reviews[0], paths[1:], rules, output_format, strict))
+        raise click.exceptions.Exit(_run(reviews[0], paths[1:], rules, output_format, strict, timeout))
     raise click.exceptions.Exit(_print(reviews, output_format, strict))
 
 
@@ -91,14 +99,19 @@ def _fix(review: Review) -> bool:
 
 
 def _run(
-    review: Review, arguments: Sequence[str], rules: Sequence[Rule], output_format: str, strict: bool
+    review: Review,
+    arguments: Sequence[str],
+    rules: Sequence[Rule],
+    output_format: str,
+    strict: bool,
+    timeout: float,
 ) -> int:
     from msgspec import to_builtins
 
     from gpulore.bench.review.watching import judge
     from gpulore.bench.review.watching.run import watch
 
-    watched = watch(review.path, arguments, keep_stdout_clean=output_format != "text")
+    watched = watch(review.path, arguments, keep_stdout_clean=output_format != "text", limit_s=timeout)
     regions, disturbance = judge.regions(watched), judge.disturbance(watched)
     click.echo("\n".join(["", *map(str, regions), disturbance, ""]), err=output_format != "text")
     seen = {"regions": to_builtins(regions), "reads": watched.reads, "cost_us": watched.cost_us}

@@ -10,24 +10,31 @@ from __future__ import annotations
 import atexit
 import os
 import queue
-import signal
-import subprocess
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from typing import IO, Any, Literal, Self, TypeVar
 
 from gpulore.bench.measure import frames
 from gpulore.support.errors import GpuloreError
+from gpulore.support.process import (
+    PIPE,
+    Process,
+    TimeoutExpired,
+    ending,
+    kill_sessions,
+    python_command,
+    session_watchers,
+    sessions,
+    supervised,
+)
 
 _T = TypeVar("_T")
 _EXITING_S = 3
 _GREETING = b"gpulore serves\n"
 _to_parent: list[IO[bytes]] = []  # holds the pipe, in a worker
-_groups: set[int] = set()  # the leaders of the process groups that this process supervises now
 
 
 class ChildError(GpuloreError):
@@ -37,55 +44,6 @@ class ChildError(GpuloreError):
         super().__init__(cause)
         self.how = how
         self.detail = detail
-
-
-def python_command(function: Callable[..., object], *args: str) -> list[str]:
-    """A command that calls a module-level function in this Python, with this import path."""
-    name = function.__name__
-    code = f"import sys; sys.path[:] = {[str(entry) for entry in sys.path]!a}"
-    return [sys.executable, "-c", f"{code}; from {function.__module__} import {name}; {name}(*{args!a})"]
-
-
-@contextmanager
-def supervised(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[Any]]:
-    """``Popen`` in a session of its own, all of which is killed when the block ends for any reason."""
-    process = subprocess.Popen(command, start_new_session=True, **options)
-    try:
-        _groups.add(process.pid)
-        _tell_parent("groups", _groups)  # a worker that is killed cannot end them itself
-        yield process
-    finally:
-        _kill_groups(process.pid)
-        _groups.discard(process.pid)
-        _tell_parent("groups", _groups)
-        with suppress(subprocess.TimeoutExpired):  # a process stuck in the driver cannot be reaped
-            process.wait(timeout=10)
-        for pipe in (process.stdin, process.stdout, process.stderr):
-            if pipe is not None:
-                with suppress(OSError):
-                    pipe.close()
-
-
-def _kill_groups(*leaders: int) -> None:
-    for leader in leaders:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                subprocess.run(
-                    ["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True, check=False
-                )
-            else:
-                for group in _other_groups(leader):
-                    with suppress(OSError):
-                        os.killpg(group, signal.SIGKILL)
-                os.killpg(leader, signal.SIGKILL)
-
-
-def _other_groups(leader: int) -> Iterator[int]:
-    """The groups that programs such as ``timeout`` made in the leader's session. Only Linux lists them."""
-    for entry in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if os.getsid(pid := int(entry.name)) == leader != (group := os.getpgid(pid)):
-                yield group
 
 
 class Worker:
@@ -99,7 +57,7 @@ class Worker:
         """``command`` must call ``serve``. By default this Python does. ``options`` go to ``Popen``."""
         self._quiet, self._command, self._options = quiet, command, options
         self._stack = ExitStack()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self._its_groups: set[int] = set()
         self._unanswered = 0
         self._log: IO[bytes] | None = None
@@ -116,7 +74,7 @@ class Worker:
         if self._process and not self._unanswered:
             with suppress(GpuloreError):
                 self.call(_run_exit_functions, limit_s=_EXITING_S)
-        _kill_groups(*self._its_groups)
+        kill_sessions(*self._its_groups)
         self._process, self._its_groups, self._unanswered = None, set(), 0
         self._stack.close()
 
@@ -165,9 +123,9 @@ class Worker:
             else:
                 raise self._failure(process, kind, value, limit_s)
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> Process:
         self._log = self._stack.enter_context(tempfile.TemporaryFile()) if self._quiet else None  # noqa: SIM115
-        command, pipe = self._command or python_command(serve), subprocess.PIPE
+        command, pipe = self._command or python_command(serve), PIPE
         process = self._process = self._stack.enter_context(
             supervised(command, stdin=pipe, stdout=pipe, stderr=self._log, **self._options)
         )
@@ -176,13 +134,13 @@ class Worker:
         frames.relay(os.dup(process.stdout.fileno()), replies.put, lambda: replies.put([]), after=_GREETING)
         return process
 
-    def _failure(self, process: subprocess.Popen[bytes], kind: str, value: Any, limit_s: float) -> ChildError:
+    def _failure(self, process: Process, kind: str, value: Any, limit_s: float) -> ChildError:
         try:
             if kind == "raised":
                 return ChildError(value[0], "raised", value[1])
             if kind == "hung":
                 return ChildError(f"no answer within {limit_s:g} s", "hung", self._output())
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(TimeoutExpired):
                 process.wait(timeout=5)
             return ChildError(f"the process {ending(process.returncode)}", "died", self._output())
         finally:
@@ -199,13 +157,6 @@ def _run_exit_functions() -> None:
     atexit._run_exitfuncs()
 
 
-def ending(status: int | None) -> str:
-    """How a process ended, in words."""
-    if status is None or status >= 0:
-        return f"ended with status {status}"
-    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
-
-
 def notify(value: object) -> None:
     """In a worker, tell the parent of progress. Elsewhere, do nothing."""
     _tell_parent("notice", value)
@@ -219,9 +170,10 @@ def _tell_parent(kind: str, value: object) -> None:
 def serve() -> None:
     """A worker's main loop. When the parent's pipe closes, even by a kill, the whole group ends."""
     requests: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
-    frames.relay(os.dup(0), requests.put, lambda: _kill_groups(*_groups, os.getpid()))
+    frames.relay(os.dup(0), requests.put, lambda: kill_sessions(*sessions, os.getpid()))
     _to_parent.append(replies := os.fdopen(os.dup(1), "wb"))
     replies.write(_GREETING)
+    session_watchers.append(lambda leaders: _tell_parent("groups", leaders))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     while True:

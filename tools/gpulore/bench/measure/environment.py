@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import platform
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from msgspec.structs import asdict
 from gpulore.bench.analysis.machine import Environment, HostEnvironment
 from gpulore.bench.measure.device import Device
 from gpulore.bench.measure.nvml import open_nvml
+from gpulore.support.git import ask_git
 from gpulore.support.version import __version__
 
 
@@ -60,10 +60,8 @@ def count_cores() -> int | None:
 
 def read_commit(folder: Path) -> str | None:
     """None outside a repository, without git, or if git is slow to answer. The index is not touched."""
-    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no"]
-    try:
-        status = subprocess.run(command, cwd=folder, capture_output=True, timeout=2, check=True).stdout
-    except (OSError, subprocess.SubprocessError):
+    status = ask_git(folder, "status", "--porcelain=v2", "--branch", "--untracked-files=no", limit_s=2)
+    if status is None:
         return None
     lines = status.splitlines()
     commit = lines[0].removeprefix(b"# branch.oid ").decode()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from gpulore.bench.analysis.counters.model import CounterReport
 from gpulore.bench.analysis.counters.printed import parse_printed
-from gpulore.bench.measure.child import supervised
+from gpulore.support import process
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_text
 
@@ -129,11 +128,10 @@ def _run(
 ) -> tuple[str, int]:
     ncu = find_ncu()
     with tempfile.TemporaryFile() as output:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        command = [str(ncu), *arguments]
         try:
-            with supervised([str(ncu), *arguments], env=environment, **streams) as process:
-                status = process.wait(timeout_s)
-        except subprocess.TimeoutExpired:
+            done = process.run(command, limit_s=timeout_s, env=environment, stdout=output, stderr=output)
+        except process.TimeoutExpired:
             raise GpuloreError(
                 f"ncu did not finish within {timeout_s:g} s", hint="Profile fewer kernels."
             ) from None
@@ -142,7 +140,7 @@ def _run(
                 f"cannot run it: {error.strerror}", path=ncu, hint="Install it again."
             ) from None
         output.seek(0)
-        return output.read().decode(errors="replace"), status
+        return output.read().decode(errors="replace"), done.returncode
 
 
 def _raise_if_unavailable(output: str) -> None:

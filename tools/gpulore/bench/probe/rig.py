@@ -10,7 +10,6 @@ from random import Random
 from statistics import median
 from typing import Literal, TypeVar
 
-from gpulore.bench.measure.child import python_command
 from gpulore.bench.measure.device import Device, open_device
 from gpulore.bench.measure.flush import cache_flush
 from gpulore.bench.measure.kernels import spin
@@ -20,6 +19,7 @@ from gpulore.bench.measure.timers import Timer, repeated, time_device, time_even
 from gpulore.bench.measure.tracing import Call, full_trace
 from gpulore.bench.measure.warmup import warm_up
 from gpulore.bench.probe.replay import replay, run_marked
+from gpulore.support.process import python_command
 
 _T = TypeVar("_T")
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from gpulore.knowledge.library import git
 from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.entry import Entry
 from gpulore.knowledge.library.layout import CONFIG, COVERAGE, COVERAGE_PAGE, EVALS, EVIDENCE, METADATA
@@ -18,6 +17,7 @@ from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.support.errors import GpuloreError
+from gpulore.support.git import require_commit
 
 PROVENANCE = "PROVENANCE.md"
 _BASE_FILES = (*KNOWLEDGE_FILES, CONFIG, COVERAGE, COVERAGE_PAGE)
@@ -97,7 +97,7 @@ def _digest(library: Library, tidy: Callable[[str], str]) -> str:
 
 def checked_revision(library: Library, revision: str) -> str:
     """Return the full id of ``revision``. Refuse a commit whose inputs differ from those of the tree."""
-    commit = git.resolve(library.root, revision)
+    commit = require_commit(library.root, revision)
     if _digest(load_revision(library.root, commit), trimmed) != _digest(library, trimmed):
         raise GpuloreError(
             f"the skills and knowledge files differ from those of {revision} ({commit[:12]})",

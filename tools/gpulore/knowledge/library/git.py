@@ -1,66 +1,36 @@
-"""Runs git: resolves revisions, and exports the files of a commit."""
+"""Reads a knowledge base's history: where a branch forked, and the files of a commit."""
 
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from gpulore.knowledge import limits
 from gpulore.knowledge.library.layout import LOCK, METADATA
 from gpulore.support.errors import GpuloreError
+from gpulore.support.git import ask_git, find_commit, require_commit
 
-# A hook that runs gpulore sets these for its own repository, whichever tree is being checked.
-_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 _LINK_MODE = b"120000"
 _READ_SUFFIXES = (".md", ".markdown", ".yaml", ".lock", ".json")
 
 
-def run_git(root: Path, *args: str, stdin: bytes = b"") -> bytes | None:
-    """Return git's output, or None if it fails, as it does outside a repository or when it is missing."""
-    environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
-    command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *args]
-    try:
-        done = subprocess.run(
-            command, cwd=root, env=environment, input=stdin, capture_output=True, check=False
-        )
-    except (OSError, ValueError):
-        return None
-    return done.stdout if done.returncode == 0 else None
-
-
-def _commit(root: Path, revision: str) -> str | None:
-    """Return the commit's hash, or None. A revision that looks like an option is not taken for one."""
-    found = run_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return found.decode().strip() if found and not found.startswith(b"^") else None
-
-
-def resolve(root: Path, revision: str) -> str:
-    """Return the full hash of the commit that ``revision`` names."""
-    commit = _commit(root, revision)
-    if commit is None:
-        hint = "Name a branch, tag or commit of this repository; a shallow clone may need `git fetch` first."
-        raise GpuloreError(f"git knows no commit `{revision}` here", path=root, hint=hint)
-    return commit
-
-
 def merge_base(root: Path, base: str | None = None) -> str | None:
     """Return the commit where HEAD forked from ``base``: by default origin/main, or None without that."""
-    commit = resolve(root, base) if base else _commit(root, "origin/main")
-    found = commit and run_git(root, "merge-base", commit, "HEAD")
+    commit = require_commit(root, base) if base else find_commit(root, "origin/main")
+    found = commit and ask_git(root, "merge-base", commit, "HEAD")
     return found.decode().strip() if found else commit  # a shallow clone may not reach the fork
 
 
 def last_change(root: Path, path: str, commit: str | None = None) -> str | None:
     """Return the newest commit that changed ``path``, up to ``commit`` or HEAD. None if there is none."""
-    found = run_git(root, "rev-list", "--max-count=1", commit or "HEAD", "--", path)
+    found = ask_git(root, "rev-list", "--max-count=1", commit or "HEAD", "--", path)
     return found.decode().strip() if found else None
 
 
 def _files(root: Path, commit: str) -> dict[str, list[bytes]]:
     """The mode, kind, hash and size of each file in a commit, by path."""
-    listing = (run_git(root, "ls-tree", "-r", "-l", "-z", commit) or b"").split(b"\0")[:-1]
+    listing = (ask_git(root, "ls-tree", "-r", "-l", "-z", commit) or b"").split(b"\0")[:-1]
     entries = (entry.partition(b"\t") for entry in listing)
     return {os.fsdecode(name): details.split() for details, _, name in entries}
 
@@ -95,7 +65,7 @@ def export(root: Path, commit: str, copy: Path, *, base_only: bool = False) -> N
         if (link or file.suffix.lower() in _READ_SUFFIXES) and int(size) <= limits.GENERATED_BYTES:
             wanted.append((file, blob, link))
     wanted.sort(key=lambda each: each[2])  # links come last, so that nothing is written through one
-    output = run_git(root, "cat-file", "--batch", stdin=b"".join(blob + b"\n" for _, blob, _ in wanted))
+    output = ask_git(root, "cat-file", "--batch", stdin=b"".join(blob + b"\n" for _, blob, _ in wanted))
     if output is None:
         raise GpuloreError(f"git cannot read commit {commit}", path=root, hint="Run `git fetch`.")
     at = 0

@@ -18,6 +18,7 @@ from gpulore.knowledge.library.model import Evidence, Library, Skill
 from gpulore.knowledge.library.reader import Reader
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES, Tree, find_root
 from gpulore.support.errors import GpuloreError
+from gpulore.support.git import require_commit
 
 _MARKDOWN = (".md", ".markdown", ".MD")
 _FORMAT_KEY = re.compile(r"^format *: *[0-9]", re.MULTILINE)
@@ -107,7 +108,7 @@ def load_revision(
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, root.resolve().name or "root")
         copy.mkdir()
-        git.export(root, git.resolve(root, revision), copy, base_only=base_only)
+        git.export(root, require_commit(root, revision), copy, base_only=base_only)
         return load(copy, cache and cache.copy())
 
 

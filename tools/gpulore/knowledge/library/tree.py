@@ -10,12 +10,12 @@ from pathlib import Path
 
 from gpulore.knowledge import limits
 from gpulore.knowledge.library import layout
-from gpulore.knowledge.library.git import run_git
 from gpulore.knowledge.library.model import Problem
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_text
+from gpulore.support.git import ask_git
 from gpulore.support.records import parse_json
 
 SKILL_FILES = ("SKILL.md", "skill.md", "Skill.md", "SKILL.MD")
@@ -142,7 +142,7 @@ class Tree:
         if not any(os.path.lexists(folder / ".git") for folder in (self.root, *self.root.parents)):
             return frozenset()
         options = ("--others", "--ignored", "--directory", "--exclude-standard", "-z")
-        output = run_git(self.root, "-c", f"core.excludesFile={os.devnull}", "ls-files", *options)
+        output = ask_git(self.root, "-c", f"core.excludesFile={os.devnull}", "ls-files", *options)
         listed = os.fsdecode(output or b"").split("\0")
         return frozenset() if "./" in listed else frozenset(path.rstrip("/") for path in listed)
 

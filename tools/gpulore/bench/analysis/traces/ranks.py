@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -23,6 +21,7 @@ from gpulore.bench.analysis.traces.read import read_trace
 from gpulore.bench.analysis.traces.summary import RunSummary, summarise
 from gpulore.bench.analysis.traces.timeline import step_timeline
 from gpulore.support.errors import GpuloreError
+from gpulore.support.process import map_in_processes
 from gpulore.support.report import Timeline, code_span
 
 MOST_RANKS = 1024
@@ -71,9 +70,9 @@ def read_folder(folder: Path, *, step: str | None, steps: int | None, draw: bool
     """Summarise each trace of a folder in a process of its own, which also bounds the memory."""
     paths = traces_in(folder)
     try:
-        with ProcessPoolExecutor(min(len(paths), os.cpu_count() or 1, _MOST_WORKERS)) as pool:
-            results = list(pool.map(partial(_read_rank, step=step, steps=steps, draw=draw), paths))
-    except BrokenProcessPool:  # the system ended a worker, as it does when memory runs out
+        read = partial(_read_rank, step=step, steps=steps, draw=draw)
+        results = map_in_processes(read, paths, _MOST_WORKERS)
+    except BrokenExecutor:  # the system ended a worker, as it does when memory runs out
         raise too_large(folder) from None
     ranks = [result for result in results if isinstance(result, Rank)]
     notes = [

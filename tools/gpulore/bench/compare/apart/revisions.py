@@ -17,6 +17,8 @@ from gpulore.bench.measure import checkout
 from gpulore.bench.measure.environment import read_commit
 from gpulore.bench.measure.hosting.start import Files
 from gpulore.support.errors import GpuloreError
+from gpulore.support.git import require_commit
+from gpulore.support.process import scratch_folder
 
 _SOURCE_FOLDERS = ("", "src", "python", "lib")
 
@@ -28,8 +30,8 @@ def at_revision(places: Sequence[Place], revision: str, benchmarks: Sequence[Pat
     The candidate runs in the working tree, or in a copy of it if it is to be built.
     """
     repository = checkout.find_repository(*(file.resolve().parent for file in benchmarks[:1]), Path.cwd())
-    commit = checkout.find_commit(repository, revision)
-    with checkout.scratch_folder() as scratch:
+    commit = require_commit(repository, revision)
+    with scratch_folder() as scratch:
         old = Tree(repository, scratch / "baseline", commit, revision)
         new = Tree(
             repository, scratch / "candidate" if places[1].setup else repository, read_commit(repository)

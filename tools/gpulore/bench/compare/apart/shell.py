@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -13,9 +12,9 @@ from typing import IO
 
 from gpulore.bench.compare.apart.places import Place
 from gpulore.bench.compare.options import SIDES
-from gpulore.bench.measure.child import ending, supervised
 from gpulore.bench.measure.watchdog import Step
 from gpulore.support.errors import GpuloreError
+from gpulore.support.process import DEVNULL, ending, supervised
 
 _MOST_BYTES = 2**26  # of the output's end
 _IN_A_COPY = "It ran in a copy of the files, without `.git` and without the files that git ignores."
@@ -27,7 +26,7 @@ def run_shell(who: str, command: str, place: Place, folder: Path) -> tuple[float
     """The wall time in microseconds, and the end of stdout and stderr. What it leaves running is killed."""
     environ = place.environ() | {"PWD": str(folder)}
     with tempfile.TemporaryFile() as log:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        streams = {"stdin": DEVNULL, "stdout": log, "stderr": log}
         start = perf_counter()
         with supervised(command, shell=True, cwd=folder, env=environ, **streams) as process:
             status = process.wait()

@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gpulore.bench.measure.child import python_command
 from gpulore.bench.measure.device import open_device, require_torch
 from gpulore.bench.measure.state import seeded
 from gpulore.bench.measure.target import load_target
 from gpulore.bench.measure.user_code import user_error
 from gpulore.support.errors import GpuloreError
+from gpulore.support.process import python_command
 
 PARCEL, OUTCOME = "call.pt", "outcome.pickle"
 INSIDE = "GPULORE_UNDER_NCU"

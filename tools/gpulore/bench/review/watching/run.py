@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import msgspec
 
+from gpulore.support import process
 from gpulore.support.errors import GpuloreError
 
 
@@ -36,7 +37,7 @@ def read_watched(result: Path) -> Watched:
     return msgspec.json.decode(result.read_bytes(), type=Watched)
 
 
-def watch(script: Path, arguments: Sequence[str], *, keep_stdout_clean: bool) -> Watched:
+def watch(script: Path, arguments: Sequence[str], *, keep_stdout_clean: bool, limit_s: float) -> Watched:
     """Run ``script`` with this Python. What it prints goes to stderr if stdout is kept clean."""
     with TemporaryDirectory(prefix="gpulore-") as folder:
         result = Path(folder, "watched.json")
@@ -47,8 +48,13 @@ def watch(script: Path, arguments: Sequence[str], *, keep_stdout_clean: bool) ->
             str(script),
             *arguments,
         ]
-        status = subprocess.run(command, stdout=2 if keep_stdout_clean else None, check=False).returncode
+        streams: dict[str, Any] = {"stdin": None, "stdout": 2 if keep_stdout_clean else None, "stderr": None}
+        try:
+            status = process.run(command, limit_s=limit_s, **streams).returncode
+        except process.TimeoutExpired:
+            cause, hint = f"it did not end within {limit_s:g} s", "Give it less work, or raise --timeout."
+            raise GpuloreError(cause, path=script, hint=hint) from None
         if not result.exists():
-            cause = f"it ended with status {status} before its readings were saved"
+            cause = f"it {process.ending(status)} before its readings were saved"
             raise GpuloreError(cause, path=script, hint="See that it runs to its end under plain Python.")
         return msgspec.structs.replace(read_watched(result), exit_status=status)

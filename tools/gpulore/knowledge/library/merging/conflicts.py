@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpulore.knowledge.library import layout, model
-from gpulore.knowledge.library.git import run_git
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.lock import FORMAT, dump_lock
 from gpulore.knowledge.library.merging.markdown_files import merge_markdown
@@ -18,6 +17,7 @@ from gpulore.knowledge.library.merging.yaml_files import merge_yaml
 from gpulore.knowledge.yaml.parse import DISAGREEMENT, find_merge_marker, parse_yaml
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_text
+from gpulore.support.git import ask_git
 
 _YAML = (layout.CONFIG, layout.OWNERS, layout.SOURCES, layout.LOCK)
 
@@ -63,7 +63,7 @@ def _checked_yaml(versions: Versions, path: str) -> str:
 def _conflicts(library: model.Library, paths: set[str]) -> Iterator[tuple[str, Versions]]:
     """Those of ``paths`` that both sides changed, and that nobody has begun to settle."""
     blobs: dict[str, dict[str, str]] = defaultdict(dict)
-    for entry in os.fsdecode(run_git(library.root, "ls-files", "--unmerged", "-z") or b"").split("\0")[:-1]:
+    for entry in os.fsdecode(ask_git(library.root, "ls-files", "--unmerged", "-z") or b"").split("\0")[:-1]:
         details, _, path = entry.partition("\t")
         _, blob, stage = details.split()
         blobs[path][stage] = blob
@@ -76,7 +76,7 @@ def _conflicts(library: model.Library, paths: set[str]) -> Iterator[tuple[str, V
 
 
 def _text(root: Path, blob: str | None, path: str) -> str:
-    data = run_git(root, "cat-file", "blob", blob) if blob else b""
+    data = ask_git(root, "cat-file", "blob", blob) if blob else b""
     if data is None:
         raise GpuloreError(f"git cannot read {blob}", path=path)
     return decode_text(data, path).removesuffix("\n") + "\n" if data else ""

@@ -11,11 +11,11 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from gpulore.knowledge.library.git import run_git
 from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.knowledge.library.merging.versions import Entries, Versions, merge_lists
 from gpulore.knowledge.markdown.edit import format_row
 from gpulore.support.errors import GpuloreError
+from gpulore.support.git import ask_git
 
 _MATRICES = (REFERENCE_MATRIX, SEARCHSPACE_MATRIX)
 _PROSE, _TABLE_HEAD, _DEFINITIONS = "the text", "the head of the table", "the link definitions"
@@ -55,7 +55,7 @@ def _merge_lines(path: str, versions: Versions, claims: Collection[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         for name, text in versions._asdict().items():
             Path(folder, name).write_bytes(text.encode())
-        clean = run_git(Path(folder), "merge-file", "--diff3", "--marker-size=40", "ours", "base", "theirs")
+        clean = ask_git(Path(folder), "merge-file", "--diff3", "--marker-size=40", "ours", "base", "theirs")
         merged = Path(folder, "ours").read_bytes().decode()
     if clean is None and not _HUNK.search(merged):
         raise GpuloreError("git could not merge it", path=path, hint="Settle the conflict by hand.")

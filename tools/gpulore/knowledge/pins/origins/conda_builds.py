@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +18,7 @@ from gpulore.knowledge.pins import limits
 from gpulore.knowledge.pins.archives import decompressed
 from gpulore.knowledge.pins.errors import Missing, Unreachable
 from gpulore.knowledge.pins.http import Client
+from gpulore.support import process
 
 _CHUNK = 2**22
 _LONGEST_ENTRY = 2**16
@@ -48,18 +48,16 @@ def from_client(channel: str, subdir: str, name: str) -> list[Build] | None:
     if client is None:
         return None
     try:
-        done = subprocess.run(
+        done = process.run(
             [client, "search", "--json", "--override-channels", "--channel", channel, name],
-            capture_output=True,
             env={**os.environ, "CONDA_SUBDIR": subdir},
-            timeout=5 * limits.SILENCE_SECONDS,
-            check=False,
+            limit_s=5 * limits.SILENCE_SECONDS,
         )
         answer = json.loads(done.stdout)
         if answer.get("exception_name") == "PackagesNotFoundError":
             return []
         return msgspec.convert(answer["result"]["pkgs"] if "result" in answer else answer[name], list[Build])
-    except (subprocess.TimeoutExpired, ValueError, LookupError, msgspec.ValidationError):
+    except (process.TimeoutExpired, ValueError, LookupError, msgspec.ValidationError):
         raise Unreachable(
             f"`{Path(client).name} search {name}` failed",
             hint="Run it to see why, or name the build: pkg:conda/NAME@VERSION?build=BUILD.",

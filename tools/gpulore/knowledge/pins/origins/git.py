@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import signal
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Collection, Iterator
@@ -20,11 +17,11 @@ from gpulore.knowledge.pins import guard, limits
 from gpulore.knowledge.pins.address import NEWEST, Address, Options
 from gpulore.knowledge.pins.archives import Members, pick_members
 from gpulore.knowledge.pins.errors import Missing, Refused, Unreachable
+from gpulore.support.git import ask_git, supervised_git
+from gpulore.support.process import Process, TimeoutExpired
 
 _COMMIT = re.compile("[0-9a-fA-F]{40}")
 _NOT_THERE = re.compile("not our ref|unadvertised object|couldn't find remote ref|not found", re.IGNORECASE)
-# Inside a git hook, these would point git at the user's own repository.
-_REPOSITORY_VARIABLES = re.compile("GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|.*OBJECT_DIR.*)")
 
 
 def resolve(address: Address, options: Options) -> Address:
@@ -120,13 +117,12 @@ def _config(url: str, options: Options) -> list[str]:
 
 def _require_recent_git() -> None:
     """Refuse a git before 2.37: it silently ignores ``http.curloptResolve`` and looks the name up again."""
-    with suppress(FileNotFoundError):  # reported when git is first run
-        said = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout
-        if [int(number) for number in re.findall(r"\d+", said)[:2]] < [2, 37]:
-            raise Refused(
-                f"{said.strip()} cannot be held to a checked address",
-                hint="Install git 2.37 or newer, or pass --allow-private if you trust this source list.",
-            )
+    said = (ask_git(Path(), "--version") or b"").decode()  # a missing git is reported when it is first needed
+    if said and [int(number) for number in re.findall(r"\d+", said)[:2]] < [2, 37]:
+        raise Refused(
+            f"{said.strip()} cannot be held to a checked address",
+            hint="Install git 2.37 or newer, or pass --allow-private if you trust this source list.",
+        )
 
 
 class _Remote:
@@ -134,26 +130,17 @@ class _Remote:
 
     def __init__(self, folder: Path, address: Address, config: list[str]) -> None:
         self._folder, self._address = folder, address
-        self._command = ["git", f"--git-dir={folder}", *(word for pair in config for word in ("-c", pair))]
+        self._options = [f"--git-dir={folder}", *(word for pair in config for word in ("-c", pair))]
 
     def git(self, *arguments: str) -> bytes:
-        kept = {key: value for key, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(key)}
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
-                process = subprocess.Popen(
-                    [*self._command, *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=out,
-                    stderr=err,
-                    env={**kept, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
-                    start_new_session=True,
-                )
+                with supervised_git(
+                    self._folder, *self._options, *arguments, stdout=out, stderr=err
+                ) as process:
+                    self._watch(process, out.fileno())
             except FileNotFoundError:
                 raise Unreachable(f"{self._address} needs git", hint="Install git.") from None
-            try:
-                self._watch(process, out.fileno())
-            finally:
-                _stop(process)
             out.seek(0)
             err.seek(0)
             if process.returncode == 0:
@@ -173,11 +160,11 @@ class _Remote:
             hint="Check the network; if the repository has moved, name its new address.",
         )
 
-    def _watch(self, process: subprocess.Popen[bytes], output: int) -> None:
+    def _watch(self, process: Process, output: int) -> None:
         """Wait for git to end, and raise as soon as it passes a limit on size or time."""
         deadline = time.monotonic() + limits.DOWNLOAD_SECONDS
         while process.returncode is None:
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(TimeoutExpired):
                 process.wait(0.2)
             if os.fstat(output).st_size > limits.FILE_BYTES:
                 raise limits.too_large(f"a file in {self._address}", limits.FILE_BYTES)
@@ -186,12 +173,3 @@ class _Remote:
                     raise limits.too_large(str(self._address), limits.DOWNLOAD_BYTES)
             if time.monotonic() > deadline:
                 raise Unreachable(f"{self._address} took over {limits.DOWNLOAD_SECONDS} s", hint="Try again.")
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)  # the whole group, since git downloads in child processes
-        process.wait()

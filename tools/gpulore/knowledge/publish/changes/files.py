@@ -7,12 +7,12 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gpulore.knowledge.library.git import run_git
 from gpulore.knowledge.library.layout import CONFIG
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_bytes
+from gpulore.support.git import ask_git
 
 
 class File(NamedTuple):
@@ -35,8 +35,8 @@ def files_at(commit: str, old: Library, new: Library) -> Mapping[str, File]:
     paths = [path for path in _watched(old) if "\n" not in path]  # git takes one name on each line
     prefix = _prefix(new)
     wanted = os.fsencode("".join(f"{commit}:{prefix}{path}\n" for path in paths))
-    answers = run_git(new.root, "cat-file", "--batch", "--follow-symlinks", stdin=wanted)
-    listing = run_git(new.root, "ls-tree", "-r", "-z", commit)
+    answers = ask_git(new.root, "cat-file", "--batch", "--follow-symlinks", stdin=wanted)
+    listing = ask_git(new.root, "ls-tree", "-r", "-z", commit)
     if answers is None or listing is None:
         raise GpuloreError(f"git cannot read commit {commit}", path=new.root, hint="Run `git fetch`.")
     entries = os.fsdecode(listing).split("\0")
@@ -52,7 +52,7 @@ def files_at(commit: str, old: Library, new: Library) -> Mapping[str, File]:
 
 def _prefix(library: Library) -> str:
     """The path from the top of the repository to the knowledge base."""
-    return os.fsdecode(run_git(library.root, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
+    return os.fsdecode(ask_git(library.root, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
 
 
 def _watched(library: Library) -> list[str]:
