@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from gpulore.cli import main
+from gpulore.support.rules import command_of
 
 ROOT = Path(__file__).parent.parent
 
@@ -51,10 +53,15 @@ def root():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run a command in this process. A traceback fails the test."""
-    return lambda *args, **options: CliRunner().invoke(
-        main, [str(arg) for arg in args], catch_exceptions=False, **options
-    )
+    """Run a command in this process. A traceback fails the test, as does a code that no rule explains."""
+
+    def run(*args, **options):
+        result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, **options)
+        codes = re.findall(r'(?m)(?:: (?:error|warning|note)\[|^ +"rule": ")([\w-]+)', result.stdout)
+        assert [code for code in set(codes) if not command_of(code)] == []
+        return result
+
+    return run
 
 
 @pytest.fixture

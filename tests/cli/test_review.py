@@ -6,10 +6,6 @@ import sys
 
 import pytest
 
-from gpulore.bench.probe.results import read_run
-from gpulore.bench.review.rules.registry import RULES
-from gpulore.support.review_claims import BASES
-
 FAULTY = """\
 import time
 import torch
@@ -240,29 +236,3 @@ def test_it_starts_without_torch_or_the_documentation_tools():
     imports = subprocess.run(command, capture_output=True, text=True, check=False).stderr
     assert "gpulore.bench.review.engine" in imports
     assert not [name for name in ("torch", "gpulore.knowledge", "msgspec", "markdown_it") if name in imports]
-
-
-def test_each_rule_has_a_page_and_quotes_the_probe_rightly(cli, root):
-    assert set(BASES) == set(RULES)
-    assert cli("rule", "wrong-unit").stdout.startswith("# wrong-unit\n\nFamily: review.")
-    path = root / "knowledge/evidence/h100-1.json"
-    said = {
-        each.id: each.summary.lower() for each in read_run(json.loads(path.read_text()), str(path)).results
-    }
-    assert all(basis.measured in said[basis.check] for basis in BASES.values() if basis.check)
-
-
-def test_check_misses_a_rules_claim_only_in_our_own_repository(cli, base):
-    def missing():
-        report = json.loads(cli("check", base, "--select", "rule-claim-missing", "--format", "json").stdout)
-        return [each["message"] for each in report["findings"]]
-
-    listing = base / "tools/gpulore/support/review_claims.py"
-    listing.parent.mkdir(parents=True)
-    listing.touch()
-    assert missing() == []
-    metadata = base / "skills/inference-benchmark-design/metadata.yaml"
-    metadata.write_text(metadata.read_text().replace("  tracing-overhead:", "  renamed:"))
-    assert missing() == ["`timed-under-profiler` names the claim `tracing-overhead`, which no skill declares"]
-    listing.unlink()
-    assert missing() == []

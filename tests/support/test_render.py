@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from gpulore.support import render, units
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import (
     Axis,
     Bars,
@@ -79,9 +79,14 @@ def test_any_name_can_be_a_title_or_code(name):
 
 def test_a_page_links_and_carries_a_guides_sections_and_subsections():
     cell = Text("idle", anchor="inference-benchmark-method.md#use-an-idle-gpu")
-    page = render.to_html(Report("Title", [Table([], [[cell, f"See {' '.join(Section)} host.md#gone."]])]))
+    page = render.to_html(
+        Report(
+            "Title",
+            [Table([], [[cell, f"See {' '.join(sections)} host.md#gone."]])],
+        )
+    )
     links = re.findall(r'href="#([^"]+)"', page)
-    assert len(links) == len(Section) + 1
+    assert len(links) == len(sections) + 1
     assert re.findall(r'<div id="([^"]+)"', page) == links
 
 

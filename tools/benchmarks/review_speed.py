@@ -34,7 +34,7 @@ def run(*arguments: str) -> tuple[float, str]:
 def main(folders: list[str]) -> int:
     with TemporaryDirectory() as folder:
         script = Path(folder, "script.py")
-        script.write_text(RULES["no-warm-up"].page.markdown().split("```python")[1].split("```")[0])
+        script.write_text(RULES["no-warm-up"].markdown().split("```python")[1].split("```")[0])
         cached = ("-E", "-X", f"pycache_prefix={folder}")  # as an installed package has its bytecode
         pairs = [
             (run(*cached, "-m", "gpulore", "review", str(script))[0], run(*cached, "-c", "import click")[0])

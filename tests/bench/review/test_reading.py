@@ -32,6 +32,6 @@ def test_a_case_gets_the_findings_marked_in_it(tmp_path, name):
 
 @pytest.mark.parametrize("name", RULES)
 def test_a_rule_finds_its_example_and_not_the_correction(tmp_path, name):
-    example, instead = re.findall(r"```python\n(.*?)```", RULES[name].page.markdown(), re.S)
+    example, instead = re.findall(r"```python\n(.*?)```", RULES[name].markdown(), re.S)
     assert name in {each.rule for each in review(tmp_path, example).findings}
     assert name not in {each.rule for each in review(tmp_path, instead).findings}

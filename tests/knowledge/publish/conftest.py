@@ -1,6 +1,6 @@
 import pytest
 
-from gpulore.knowledge.rules import docs
+from gpulore.knowledge.publish.site import rules
 from tests.files import write
 from tests.knowledge.publish.team import make, make_hostile
 
@@ -28,7 +28,7 @@ See [the cache](../skills/timing/references/flushing.md#Cache-State), [the scrip
 
 def leave_out_rule_pages(patch):
     """They take most of a small site's time, and are the same in every site."""
-    patch.setattr(docs, "pages", lambda review_rules: {"one": "# One\n"})
+    patch.setattr(rules, "pages", lambda: {"one": "# One\n"})
 
 
 @pytest.fixture

@@ -12,12 +12,11 @@ from urllib.request import urlopen
 import jsonschema
 import pytest
 
-from gpulore.bench.review.rules.registry import PAGES
 from gpulore.cli import main
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.markdown.parse import read_document
-from gpulore.knowledge.rules.registry import RULES
 from gpulore.knowledge.yaml.schema import read_schema
+from gpulore.support.rules import all_rules
 from tests.files import snapshot, write
 from tests.knowledge.publish.team import GUIDE, GUIDE_PAGE, add_record, add_to_guide, commit, edit, settle
 
@@ -72,7 +71,7 @@ def test_this_repositorys_site_is_complete(real_site, root):
         assert (real_site / reference.file).read_text("utf-8") == reference.document.text
     assert {f"source:{id}" for id in library.sources} <= Html(real_site / "knowledge/sources.html").ids
     assert all((real_site / evidence.path).with_suffix(".html").exists() for evidence in library.evidence)
-    rules = {"index", "site-link", *RULES, *(page.name for page in PAGES)}
+    rules = {"index", *(rule.name for rule in all_rules())}
     assert {path.stem for path in real_site.glob("gpulore/rules/*.html")} == rules
     commands = Html(real_site / "gpulore/commands.html")
     assert {f"gpulore-{name}" for name in main.list_commands(None)} <= commands.ids

@@ -13,7 +13,7 @@ import subprocess
 import pytest
 import yaml
 
-from gpulore.knowledge.rules import docs
+from gpulore.knowledge.publish.site import rules as docs
 from gpulore.knowledge.rules.registry import FAMILIES, RULES
 from tests.files import git, write
 from tests.knowledge.rules.trees import append, findings, read, replace
@@ -60,7 +60,7 @@ def run(command, root, cli):
 @pytest.mark.parametrize("name", RULES)
 def test_the_example_fires_and_the_instead_is_quiet(name, sample, cli):
     example, instead = (
-        BLOCK.findall(part) for part in re.split("## Example|## Instead", docs.page(RULES[name]))[1:]
+        BLOCK.findall(part) for part in re.split("## Example|## Instead", RULES[name].markdown())[1:]
     )
     assert example
     assert instead
@@ -85,7 +85,7 @@ def test_the_sample_is_clean(sample, cli):
 
 @pytest.mark.parametrize("name", RULES)
 def test_a_page_has_the_fixed_headings(name):
-    prose = BLOCK.sub("", docs.page(RULES[name]))
+    prose = BLOCK.sub("", RULES[name].markdown())
     headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     assert headings == [name, "What it does", "Why", "Example", "Instead"]
     assert RULES[name].summary.endswith(".")
@@ -107,7 +107,7 @@ def test_the_index_links_every_page():
 
 def test_the_rule_command_lists_and_explains(cli):
     assert all(name in cli("rule").stdout for name in RULES)
-    assert cli("rule", "claim-reworded").stdout == docs.page(RULES["claim-reworded"])
+    assert cli("rule", "claim-reworded").stdout == RULES["claim-reworded"].markdown()
     listed = json.loads(cli("rule", "links", "--format", "json").stdout)["rules"]
     assert {rule["family"] for rule in listed} == {"links"}
     unknown = cli("rule", "broken-links")

@@ -273,7 +273,7 @@ plant("incomplete-reference", lambda base: base.set(("guide", "version"), None))
 
 @plants("rule-claim-missing", "unknown-claim", "stale-footnote", "orphaned-lock-entry")
 def _(base):
-    listing = "tools/gpulore/support/review_claims.py"
+    listing = "tools/gpulore/support/guide.py"
     write(base.root, {listing: ""})
     base.set(("claims", "several-readings"), None)
     return listing

@@ -13,6 +13,7 @@ import click
 
 from gpulore.cli._output import format_option, print_json
 from gpulore.support.findings import Finding
+from gpulore.support.rules import rules_called
 from gpulore.support.units import count
 from gpulore.support.version import __version__
 
@@ -42,13 +43,12 @@ def print_findings(
     strict: bool = False,
     summary: str = "",
     data: Mapping[str, Any] | None = None,
-    descriptions: Mapping[str, str] | None = None,
 ) -> int:
     """Print the findings and return the exit status: 1 for an error, or with ``strict`` a warning.
 
     Paths under ``root`` stay relative to it in JSON. The other formats are opened by editors and CI,
     so they give paths from the working directory. ``summary`` ends the text ("Checked 2 skills."),
-    ``data`` adds keys to the JSON, and ``descriptions`` says in SARIF what each rule does.
+    and ``data`` adds keys to the JSON.
     """
     found = sorted(findings)
     if output_format == "json":
@@ -56,7 +56,7 @@ def print_findings(
     else:
         placed = [finding._replace(path=_from_here(root, finding.path)) for finding in found]
         if output_format == "sarif":
-            print_json(_sarif(placed, descriptions or {}))
+            print_json(_sarif(placed))
         else:
             show = _annotation if output_format == "github" else _text
             lines = [*map(show, placed), f"{summary} {_tally(found)}".strip()]
@@ -80,8 +80,14 @@ def _tally(findings: Sequence[Finding]) -> str:
 
 def _as_json(finding: Finding) -> dict[str, Any]:
     keys = ["rule", "severity", "path", "line", "message", "fix"]
-    keys += [key for key in ("excerpt", "claim") if getattr(finding, key)]
-    return {key: getattr(finding, key) for key in keys}
+    optional = {"excerpt": finding.excerpt, "claim": _claim(finding)}
+    return {key: getattr(finding, key) for key in keys} | {
+        key: text for key, text in optional.items() if text
+    }
+
+
+def _claim(finding: Finding) -> str:
+    return finding.claim.describe() if finding.claim else ""
 
 
 def _text(finding: Finding) -> str:
@@ -90,13 +96,18 @@ def _text(finding: Finding) -> str:
     lines = [f"{place} {label} {finding.message.translate(_CONTROLS)}"]
     for line in filter(None, finding.excerpt.split("\n")):
         lines.append(click.style(f"  {line.translate(_CONTROLS)}", fg="green" if line[0] == "+" else None))
-    for title, text in (("fix:", finding.fix), ("claim:", finding.claim)):
+    for title, text in (("fix:", finding.fix), ("claim:", _claim(finding))):
         lines += [f"  {click.style(title, fg='green')} {text.translate(_CONTROLS)}"] if text else []
     return "\n".join(lines) + "\n"
 
 
 def _message_and_fix(finding: Finding) -> str:
-    parts = (("", finding.message), ("", finding.excerpt), ("Fix: ", finding.fix), ("Claim: ", finding.claim))
+    parts = (
+        ("", finding.message),
+        ("", finding.excerpt),
+        ("Fix: ", finding.fix),
+        ("Claim: ", _claim(finding)),
+    )
     return "\n".join(title + text for title, text in parts if text)
 
 
@@ -111,9 +122,9 @@ def _annotation(finding: Finding) -> str:
     return f"::{level} {place}::{escape(_message_and_fix(finding))}"
 
 
-def _sarif(findings: Sequence[Finding], descriptions: Mapping[str, str]) -> dict[str, Any]:
+def _sarif(findings: Sequence[Finding]) -> dict[str, Any]:
     rules = [
-        {"id": name, "shortDescription": {"text": descriptions.get(name, name)}}
+        {"id": name, "shortDescription": {"text": rules_called(name)[0].summary}}
         for name in sorted({finding.rule for finding in findings})
     ]
     driver = {"name": "gpulore", "version": __version__, "rules": rules}

@@ -10,7 +10,7 @@ from gpulore.bench.inference.audit.judge import audit
 from gpulore.bench.inference.audit.read import read_results
 from gpulore.bench.inference.audit.report import to_json, to_report
 from gpulore.bench.inference.audit.result import dimension_name
-from gpulore.bench.inference.audit.rules import Rule
+from gpulore.bench.inference.audit.rules import RULES
 from gpulore.cli._findings import print_findings
 from gpulore.cli._output import format_option, html_option, print_report, require_apart, say
 from gpulore.support.files import write_atomic
@@ -31,7 +31,7 @@ from gpulore.support.units import count
     "--ignore",
     metavar="RULE",
     multiple=True,
-    type=click.Choice([rule.value for rule in Rule]),
+    type=click.Choice(list(RULES)),
     help="Leave out this rule's findings, such as idle-gpu. May be repeated.",
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too, such as a practice that is not recorded.")
@@ -80,6 +80,5 @@ def command(
         strict=strict,
         summary=f"Audited {count(len(results), 'result')}.",
         data=to_json(done),
-        descriptions={rule.value: rule.demand for rule in Rule},
     )
     ctx.exit(status)

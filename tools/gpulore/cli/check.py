@@ -18,7 +18,7 @@ from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.rules.engine import errors_that_block, run_rules
 from gpulore.knowledge.rules.facts import gather
 from gpulore.knowledge.rules.registry import RULES, choose
-from gpulore.knowledge.rules.rule import Rule
+from gpulore.knowledge.rules.rule import CheckRule
 from gpulore.support.errors import GpuloreError
 from gpulore.support.findings import Finding
 from gpulore.support.units import count
@@ -109,7 +109,7 @@ def _resume_collecting() -> None:
     gc.enable()
 
 
-def _base_revision(library: Library, rules: Sequence[Rule], base: str | None) -> str | None:
+def _base_revision(library: Library, rules: Sequence[CheckRule], base: str | None) -> str | None:
     wanted = bool(library.references) and RULES["version-not-raised"] in rules
     revision = git.merge_base(library.root, base) if wanted or base is not None else None
     if wanted and revision is None:
@@ -120,7 +120,4 @@ def _base_revision(library: Library, rules: Sequence[Rule], base: str | None) ->
 def _print(
     library: Library, findings: Sequence[Finding], output_format: str, summary: str, strict: bool = False
 ) -> int:
-    descriptions = {finding.rule: RULES[finding.rule].summary for finding in findings}
-    return print_findings(
-        findings, output_format, root=library.root, strict=strict, summary=summary, descriptions=descriptions
-    )
+    return print_findings(findings, output_format, root=library.root, strict=strict, summary=summary)

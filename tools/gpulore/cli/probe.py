@@ -148,7 +148,7 @@ def _listing() -> Json:
                 "question": check.question,
                 "claim": check.claim,
                 "advice": check.advice,
-                "section": check.section,
+                "section": check.basis.section,
                 "cpu": check.on_cpu,
                 "quick": not check.slow,
             }

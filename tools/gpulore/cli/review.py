@@ -13,11 +13,10 @@ import click
 from gpulore.bench.review.engine import Review, review_file
 from gpulore.bench.review.project import Project, files_under
 from gpulore.bench.review.rules.registry import RULES
-from gpulore.bench.review.rules.rule import Rule
+from gpulore.bench.review.rules.rule import FAMILY, ReviewRule
 from gpulore.cli._findings import findings_format_option, print_findings, rules_option
 from gpulore.cli._output import say
 from gpulore.support.errors import GpuloreError
-from gpulore.support.review_claims import FAMILY
 from gpulore.support.spelling import did_you_mean
 from gpulore.support.units import count
 
@@ -101,7 +100,7 @@ def _fix(review: Review) -> bool:
 def _run(
     review: Review,
     arguments: Sequence[str],
-    rules: Sequence[Rule],
+    rules: Sequence[ReviewRule],
     output_format: str,
     strict: bool,
     timeout: float,
@@ -131,7 +130,7 @@ def _named(names: Sequence[str]) -> set[str]:
     return set(RULES) if FAMILY in names else set(names)
 
 
-def _choose(config: Config | None, selected: set[str], ignored: set[str]) -> list[Rule]:
+def _choose(config: Config | None, selected: set[str], ignored: set[str]) -> list[ReviewRule]:
     """gpulore.yaml serves `check` too, so only the names in it that are ours count here."""
     select, ignore = (
         _named([name for name in names if name in RULES or name == FAMILY])
@@ -187,5 +186,4 @@ def _print(reviews: Sequence[Review], output_format: str, strict: bool, run: obj
         summary=summary,
         data={"files": len(reviews), "regions": regions, "unjudged": unjudged}
         | ({"run": run} if run else {}),
-        descriptions={name: rule.page.summary for name, rule in RULES.items()},
     )

@@ -69,15 +69,13 @@ def command(path: Path, out: Path | None, serve: bool, port: int, output_format:
 
 
 def _build(root: Path, out: Path, output_format: str) -> Library:
-    from gpulore.bench.review.rules.registry import PAGES
     from gpulore.knowledge.publish.site.build import build_site
-    from gpulore.knowledge.publish.site.contents import ToolDocs
 
     library = load(root)
     require_no_errors(library, output_format)
     require_skills(library)
     commands = command_reference(click.get_current_context().find_root())
-    built = build_site(library, ToolDocs(commands, PAGES), out)
+    built = build_site(library, commands, out)
     if built.broken_links:
         raise click.exceptions.Exit(
             print_findings(built.broken_links, output_format, root=root, summary="No site was built.")

@@ -76,7 +76,7 @@ def test_requests_that_made_no_token_are_left_out_of_the_first_token():
 def test_a_median_first_token_of_zero_is_no_time():
     done = audit(read_results(DATA / "cases" / "ttft0.json"))
     assert (done.results[0].metrics.ttft_ms, done.flags) == (None, [["empty-requests"]])
-    assert [each.verdict for each in done.assessments if each.rule == "first-token"] == ["not_recorded"]
+    assert [each.verdict for each in done.assessments if each.rule.name == "first-token"] == ["not_recorded"]
 
 
 @pytest.mark.parametrize(

@@ -101,14 +101,16 @@ _CASES = {
 )
 def test_practice(tmp_path, rule, status, objects):
     done = audit(results_of(tmp_path, *objects))
-    assert [each.verdict for each in done.assessments if each.rule == rule] == [status]
+    assert [each.verdict for each in done.assessments if each.rule.name == rule] == [status]
     alone = rule == "one-sitting" and len(objects) == 1
     severities = {"kept": [], "broken": ["error"], "not_recorded": [] if alone else ["warning"]}
     assert [finding.severity for finding in done.findings if finding.rule == rule] == severities[status]
 
 
 def test_every_practice_has_a_case_that_breaks_it():
-    assert [rule for rule, cases in _CASES.items() if cases["broken"]] == list(rules.PRACTICES)
+    assert [rule for rule, cases in _CASES.items() if cases["broken"]] == [
+        each.name for each in rules.PRACTICES
+    ]
 
 
 def test_a_record_from_an_idle_gpu_has_no_findings():
@@ -117,7 +119,7 @@ def test_a_record_from_an_idle_gpu_has_no_findings():
 
 def test_a_prefill_test_is_not_too_short(tmp_path):
     done = audit(results_of(tmp_path, llama(n_prompt=512, n_gen=0)))
-    assert rules.Rule.OUTPUT_LENGTH not in [each.rule for each in done.assessments]
+    assert rules.OUTPUT_LENGTH not in [each.rule for each in done.assessments]
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ class Generation:
         lines = [f"{name:<17}{value}" for name, value in metric_cells(result.metrics).items() if value]
         for rule, verdict, evidence, fix in practices.assess(result):
             if verdict is practices.BROKEN:
-                lines.append(f"Broken: {rule.demand} ({evidence}). {fix}")
+                lines.append(f"Broken: {rule.summary.rstrip('.')} ({evidence}). {fix}")
         return "\n".join(lines)
 
 

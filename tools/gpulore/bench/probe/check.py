@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from gpulore.bench.analysis.machine import Readings
 from gpulore.bench.probe.verdict import ProbeVerdict
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Chart
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ class Check(NamedTuple, Generic[_S]):
     claim: str
     """What ``reproduced`` means, with its tolerance."""
     advice: str
-    section: str
-    """Where the guidance is, as ``FILE.md#anchor``."""
+    basis: GuideClaim
+    """The claim of the guides that it tests."""
     samples_type: type[_S]
     measure: Callable[[Rig], _S]
     judge: Callable[[_S], Judgement]

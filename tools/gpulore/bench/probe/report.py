@@ -45,7 +45,7 @@ def run_report(run: Run) -> Report:
     ]
     blocks += [Heading("Checks"), Table(("Check", "Verdict", "Measured"), rows), Text(_tally(run), "muted")]
     advice = [
-        (result.id, f"{result.check.advice} See `{result.check.section}`.")
+        (result.id, f"{result.check.advice} See `{result.check.basis.section}`.")
         for result in run.results
         if result.check and result.samples and result.verdict is not NOT_REPRODUCED
     ]
@@ -60,7 +60,7 @@ def _detail(result: Result) -> Detail:
     verdict = Text(f"{result.verdict.words.capitalize()}. {result.summary}", _TONES[result.verdict])
     blocks: list[Block] = [verdict, *result.charts()]
     if check := result.check:
-        meaning = Text(f"Reproduced means: {check.claim} See `{check.section}`.")
+        meaning = Text(f"Reproduced means: {check.claim} See `{check.basis.section}`.")
         blocks = [Text(check.question), *blocks, meaning]
     return Detail(result.id, result.id, blocks)
 

@@ -12,12 +12,11 @@ from gpulore.bench.review.project import Project, mentions_clock
 from gpulore.bench.review.reading.program import timelines
 from gpulore.bench.review.rules.purpose import is_launch_cost, is_log, is_unjudged
 from gpulore.bench.review.rules.registry import RULES
-from gpulore.bench.review.rules.rule import Fault, Insertion, Rule
+from gpulore.bench.review.rules.rule import Fault, Insertion, ReviewRule
 from gpulore.bench.review.sources import Source, parse_source, read_source_text
 from gpulore.bench.review.timeline import Kind, Place, Region
 from gpulore.support.errors import GpuloreError
 from gpulore.support.findings import Finding
-from gpulore.support.review_claims import BASES
 from gpulore.support.silences import Silence, apply_silences, invalid_silences, read_silence, unused_silences
 
 UNREADABLE = "unreadable-file"
@@ -42,7 +41,7 @@ class Review:
     """The findings that ``--fix`` is for, each with the lines that correct it."""
 
 
-def review_file(path: Path, rules: Sequence[Rule], project: Project, *, named: bool = True) -> Review:
+def review_file(path: Path, rules: Sequence[ReviewRule], project: Project, *, named: bool = True) -> Review:
     """Review one file. Unless the user ``named`` it, it is parsed only if it may time a GPU."""
     try:
         text = read_source_text(path)
@@ -59,7 +58,7 @@ def _unreadable(path: Path, error: GpuloreError) -> Finding:
     return Finding(path.as_posix(), error.line or 1, UNREADABLE, "error", error.cause, error.hint or "")
 
 
-def _review(source: Source, rules: Sequence[Rule], project: Project) -> Review:
+def _review(source: Source, rules: Sequence[ReviewRule], project: Project) -> Review:
     review = Review(source.path, silences=list(_silences(source)))
     found: dict[Finding, Sequence[Insertion]] = {}
     for timeline in timelines(source, project):
@@ -82,7 +81,7 @@ def _review(source: Source, rules: Sequence[Rule], project: Project) -> Review:
             review.silences if not review.unjudged else (), frozenset(each.name for each in rules), used
         ),
     ]
-    fixable = {each.name for each in rules if each.fixable}
+    fixable = {each.name for each in rules if each.repaired_by}
     review.corrections = {
         each: found[each] for each in kept if each.rule in fixable and each.severity != "note"
     }
@@ -106,7 +105,7 @@ def _in_source(stack: Sequence[Place], source: Source) -> Place | None:
     return next((place for place in reversed(stack) if place.source is source), None)
 
 
-def _finding(rule: Rule, fault: Fault, place: Place) -> Finding:
+def _finding(rule: ReviewRule, fault: Fault, place: Place) -> Finding:
     return Finding(
         place.source.path.as_posix(),
         place.source.line_in_file(place.line),
@@ -115,7 +114,7 @@ def _finding(rule: Rule, fault: Fault, place: Place) -> Finding:
         fault.message,
         fault.fix,
         excerpt(fault, place),
-        str(BASES[rule.name]),
+        rule.claim,
     )
 
 

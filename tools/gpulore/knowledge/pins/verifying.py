@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.model import Claim, Library, LockEntry, Source
-from gpulore.knowledge.pins import cache
+from gpulore.knowledge.pins import cache, rules
 from gpulore.knowledge.pins.address import File, Options, address_of, file_name
 from gpulore.knowledge.pins.download import download_sources
 from gpulore.knowledge.pins.drift import follow_claims
@@ -19,9 +19,9 @@ from gpulore.knowledge.pins.support import judge, lacking, sharing
 from gpulore.support.commands import command_line
 from gpulore.support.findings import Finding
 
-UNREACHABLE = "source-unreachable"
-_MISSING = ("source-missing", "is missing")
-_FAILURES = {Missing: _MISSING, NoMember: _MISSING, Refused: ("source-refused", "was refused")}
+UNREACHABLE = rules.SOURCE_UNREACHABLE.name
+_MISSING = (rules.SOURCE_MISSING.name, "is missing")
+_FAILURES = {Missing: _MISSING, NoMember: _MISSING, Refused: (rules.SOURCE_REFUSED.name, "was refused")}
 
 
 class Verification(NamedTuple):
@@ -122,7 +122,7 @@ def _compare(library: Library, claim: Claim, source: Source, text: SourceText) -
         yield fault("unconfirmed-claim", f"the lock does not hold {source.id}, {claim.at}")
         return
     if other := _other_reader(entry, source, text):
-        yield fault("reader-changed", other, LOCK, entry.line)
+        yield fault(rules.READER_CHANGED.name, other, LOCK, entry.line)
         return
     try:
         passage = text.locate(entry.at)

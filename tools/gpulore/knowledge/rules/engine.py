@@ -11,12 +11,12 @@ from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.facts import Facts, gather
 from gpulore.knowledge.rules.families.silences import OtherRules
 from gpulore.knowledge.rules.registry import ALWAYS_ON, RULES, choose
-from gpulore.knowledge.rules.rule import Reads, Rule, Vocabulary
+from gpulore.knowledge.rules.rule import CheckRule, Reads, Vocabulary
 from gpulore.support.findings import Finding
 from gpulore.support.silences import apply_silences
 
 
-def run_rules(library: Library, rules: Sequence[Rule], facts: Facts, cache: Cache) -> list[Finding]:
+def run_rules(library: Library, rules: Sequence[CheckRule], facts: Facts, cache: Cache) -> list[Finding]:
     """Every finding that is not silenced, sorted by place."""
     found = {*_by_skill(library, _reading(rules, "skill"), cache)}
     library_rules = _reading(rules, "library", "facts")
@@ -48,7 +48,7 @@ def errors_that_block(library: Library, cache: Cache) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
 
 
-def _by_skill(library: Library, rules: Sequence[Rule], cache: Cache) -> Iterable[Finding]:
+def _by_skill(library: Library, rules: Sequence[CheckRule], cache: Cache) -> Iterable[Finding]:
     vocabulary = Vocabulary(library.tools, library.config.front_matter_keys)
     # The key can leave out the sources, since no skill rule asks whether a claim is pinned.
     shared = digest(*_names(rules), repr(vocabulary))
@@ -58,15 +58,15 @@ def _by_skill(library: Library, rules: Sequence[Rule], cache: Cache) -> Iterable
         yield from map(Finding._make, rows)
 
 
-def _reading(rules: Sequence[Rule], *reads: Reads) -> list[Rule]:
+def _reading(rules: Sequence[CheckRule], *reads: Reads) -> list[CheckRule]:
     return [rule for rule in rules if rule.reads in reads]
 
 
-def _names(rules: Sequence[Rule]) -> list[str]:
+def _names(rules: Sequence[CheckRule]) -> list[str]:
     return [rule.name for rule in rules]
 
 
-def _run(rules: Sequence[Rule], *inputs: object) -> list[tuple[Any, ...]]:
+def _run(rules: Sequence[CheckRule], *inputs: object) -> list[tuple[Any, ...]]:
     """Run the rules, and return their findings as plain tuples, which the cache can store."""
     return [tuple(finding) for rule in rules for finding in rule.run(*inputs)]
 

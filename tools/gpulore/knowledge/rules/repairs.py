@@ -17,10 +17,10 @@ from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.rules.engine import errors_that_block, run_rules
 from gpulore.knowledge.rules.facts import gather
-from gpulore.knowledge.rules.rule import Rule
+from gpulore.knowledge.rules.rule import CheckRule
 
 
-def repair(root: Path, rules: Sequence[Rule], cache: Cache, revision: str | None = None) -> list[str]:
+def repair(root: Path, rules: Sequence[CheckRule], cache: Cache, revision: str | None = None) -> list[str]:
     """Merge conflicts, migrate an old lock, apply each rule's safe repair, and return the changed paths."""
     changed: set[str] = set()
     with transaction(root):
@@ -47,7 +47,7 @@ def repair(root: Path, rules: Sequence[Rule], cache: Cache, revision: str | None
     return sorted(changed)
 
 
-def _repaired(library: Library, rule: Rule, cache: Cache) -> Mapping[str, str]:
+def _repaired(library: Library, rule: CheckRule, cache: Cache) -> Mapping[str, str]:
     if not rule.repair:
         return {}
     found = run_rules(library, [rule], gather(library, cache), cache)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from gpulore.knowledge.library.entry import Entry
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.rules.facts import Facts
 from gpulore.support.findings import Finding, Severity
+from gpulore.support.rules import Rule
 from gpulore.support.spelling import did_you_mean
 
 
@@ -32,54 +34,66 @@ class Vocabulary(NamedTuple):
 Repair = Callable[[Library, Sequence[Finding]], Mapping[str, str]]
 """Takes a rule's findings, and returns the new text of each file that it can safely repair."""
 Reads = Literal["skill", "library", "facts", "other_rules"]
+_HOW_PHRASES_MATCH = (
+    "The rule looks for these phrases, in any case, and skips those that are negated, quoted or in code. "
+    "`a|b` is either word, `a_b` is two words, `a?` is optional, `…` is a few words, `^` starts a clause and "
+    "`$` ends one."
+)
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CheckRule(Rule):
+    """A rule with the function that finds its faults."""
+
     check: Callable[..., Iterable[Fault]]
     reads: Reads
-    severity: Severity
-    repair: Repair | None = None
-    phrases: Sequence[str] = ()
-    """The wording that it looks for, which its page lists."""
-
-    @property
-    def name(self) -> str:
-        return self.check.__name__.replace("_", "-")
-
-    @property
-    def family(self) -> str:
-        return self.check.__module__.rpartition(".")[2]
-
-    @property
-    def summary(self) -> str:
-        return (self.check.__doc__ or self.name).partition("\n")[0]
+    repair: Repair | None
 
     def run(self, *inputs: object) -> list[Finding]:
         return [
-            Finding(
-                fault.path, fault.line, self.name, fault.severity or self.severity, fault.message, fault.fix
-            )
+            self.finding(fault.message, fault.fix, fault.path, fault.line, fault.severity)
             for fault in self.check(*inputs)
         ]
 
 
+def define(
+    check: Callable[..., Iterable[Fault]],
+    reads: Reads,
+    severity: Severity,
+    repair: Repair | None = None,
+    phrases: Sequence[str] = (),
+) -> CheckRule:
+    """``phrases`` is the wording that the rule looks for, which its page lists."""
+    return CheckRule(
+        name=check.__name__.replace("_", "-"),
+        family=check.__module__.rpartition(".")[2],
+        severity=severity,
+        page=check.__doc__ or "",
+        repaired_by="check" if repair else "",
+        details=[_HOW_PHRASES_MATCH, "\n".join(f"- `{phrase}`" for phrase in phrases)] if phrases else [],
+        check=check,
+        reads=reads,
+        repair=repair,
+    )
+
+
 def skill_rule(
     severity: Severity, *, phrases: Sequence[str] = ()
-) -> Callable[[Callable[[Skill, Vocabulary], Iterable[Fault]]], Rule]:
+) -> Callable[[Callable[[Skill, Vocabulary], Iterable[Fault]]], CheckRule]:
     """A rule about one skill. It runs again only when that skill changes, so it may parse prose."""
-    return lambda check: Rule(check, "skill", severity, phrases=phrases)
+    return lambda check: define(check, "skill", severity, phrases=phrases)
 
 
 def library_rule(
     severity: Severity, *, repair: Repair | None = None
-) -> Callable[[Callable[[Library], Iterable[Fault]]], Rule]:
+) -> Callable[[Callable[[Library], Iterable[Fault]]], CheckRule]:
     """A rule about the whole base. It runs again when anything changes."""
-    return lambda check: Rule(check, "library", severity, repair)
+    return lambda check: define(check, "library", severity, repair)
 
 
-def facts_rule(severity: Severity) -> Callable[[Callable[[Library, Facts], Iterable[Fault]]], Rule]:
+def facts_rule(severity: Severity) -> Callable[[Callable[[Library, Facts], Iterable[Fault]]], CheckRule]:
     """A rule that also needs what git or the download cache knows."""
-    return lambda check: Rule(check, "facts", severity)
+    return lambda check: define(check, "facts", severity)
 
 
 def at(entry: Entry, key: str, message: str, fix: str) -> Fault:

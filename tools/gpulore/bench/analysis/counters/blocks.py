@@ -18,7 +18,7 @@ from gpulore.bench.analysis.counters.summary import (
     total_of,
 )
 from gpulore.bench.analysis.kernel_names import full_names, short_name, short_names
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Block, Bullets, Code, Heading, Table, Text, as_typed
 from gpulore.support.units import count, duration, number, percent, scaled
 
@@ -176,7 +176,7 @@ def _notes(report: CounterSummary) -> Iterator[str]:
         )
     yield (
         "These durations are not a benchmark's: ncu ran each kernel alone and replayed it. "
-        f"{_CLOCKS[report.clocks]} {_CACHES[report.caches]} See {Section.PROFILER}."
+        f"{_CLOCKS[report.clocks]} {_CACHES[report.caches]} See {GuideClaim.NCU_REPLAY.section}."
     )
 
 

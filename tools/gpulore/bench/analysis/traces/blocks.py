@@ -15,7 +15,7 @@ from gpulore.bench.analysis.traces.waiting_blocks import (
     parts_table,
     ranks_table,
 )
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import (
     Bars,
     Block,
@@ -206,9 +206,9 @@ def _verdict(check: ClaimCheck) -> Iterator[Block]:
         ],
     )
     if check.verdict is AmdahlVerdict.DRIFT:
-        yield Text(f"Record both again, back to back in one process. See {Section.PAIRING}.")
+        yield Text(f"Record both again, back to back in one process. See {GuideClaim.RUN_ORDER.section}.")
     elif check.verdict is not AmdahlVerdict.EXPLAINED:
-        yield Text(f"Look for the remainder in the tables below. See {Section.AMDAHL}.")
+        yield Text(f"Look for the remainder in the tables below. See {GuideClaim.AMDAHL.section}.")
 
 
 def _changed(rows: Sequence[Change], noun: str, top: int, label: Callable[[str], str]) -> Iterator[Block]:

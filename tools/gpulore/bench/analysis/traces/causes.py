@@ -6,76 +6,99 @@ from typing import NamedTuple
 
 from gpulore.bench.analysis.traces.events import Cause
 from gpulore.bench.analysis.traces.parts import Part
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import code_span
+from gpulore.support.rules import Rule
 
 
 class Words(NamedTuple):
     noun: str
     advice: str
-    section: Section
+    claim: GuideClaim
 
 
 WORDS = {
-    Cause.COMPUTE: Words("compute", "Look at the longest kernels with `gpulore ncu`.", Section.PEAKS),
+    Cause.COMPUTE: Words(
+        "compute", "Look at the longest kernels with `gpulore ncu`.", GuideClaim.BOUND_FLOOR
+    ),
     Cause.COMMUNICATION: Words(
         "communication",
         "It includes the wait for other ranks: give the folder of all ranks to find a straggler. "
         "If there is none, overlap the collectives with compute, or send less.",
-        Section.SLOWEST_RANK,
+        GuideClaim.RANKS_LATE,
     ),
     Cause.PAGEABLE_COPY: Words(
         "pageable copies",
         "Keep the data on the GPU, or pin it and copy with `non_blocking=True`.",
-        Section.COPIES,
+        GuideClaim.DATA_PAGEABLE_COST,
     ),
     Cause.PINNED_COPY: Words(
-        "pinned copies", "Copy less, or copy on a second stream while the GPU computes.", Section.COPIES
+        "pinned copies",
+        "Copy less, or copy on a second stream while the GPU computes.",
+        GuideClaim.DATA_PAGEABLE_COST,
     ),
     Cause.OTHER_COPY: Words(
-        "other copies and memsets", "Look for needless clones and fills.", Section.WORK_COUNTS
+        "other copies and memsets", "Look for needless clones and fills.", GuideClaim.WORK_COUNTS
     ),
     Cause.LOADER: Words(
-        "the data loader", "Give it more workers, prefetch, or prepare the data beforehand.", Section.LOADER
+        "the data loader",
+        "Give it more workers, prefetch, or prepare the data beforehand.",
+        GuideClaim.DATA_STARVED,
     ),
     Cause.SYNCHRONISATION: Words(
         "synchronisation",
         "Keep values on the GPU: `.item()`, `.cpu()`, and printing or branching on a tensor all wait.",
-        Section.SYNCHRONISATION,
+        GuideClaim.HOST_ITEM,
     ),
     Cause.LAUNCHES: Words(
         "launches",
         "Launch less: fuse kernels, replay a CUDA graph, or use a larger batch.",
-        Section.LAUNCHES,
+        GuideClaim.HOST_LAUNCHES,
     ),
     Cause.ALLOCATION: Words(
         "allocation",
         "Reuse buffers, keep shapes steady, and do not empty the allocator's cache.",
-        Section.ALLOCATOR,
+        GuideClaim.HOST_ALLOCATION_COST,
     ),
     Cause.COMPILATION: Words(
         "compilation",
         "Warm up every shape. If it recurs, `TORCH_LOGS=recompiles` or `JAX_LOG_COMPILES=1` says why.",
-        Section.LOADING,
+        GuideClaim.HOST_LAZY_LATENCY,
     ),
     Cause.GARBAGE_COLLECTION: Words(
-        "garbage collection", "Call `gc.freeze()` after start-up, or collect less often.", Section.GARBAGE
+        "garbage collection",
+        "Call `gc.freeze()` after start-up, or collect less often.",
+        GuideClaim.HOST_GC_PAUSE,
     ),
-    Cause.PROFILER: Words("the profiler", "It is absent from a run without the profiler.", Section.PROFILER),
+    Cause.PROFILER: Words(
+        "the profiler", "It is absent from a run without the profiler.", GuideClaim.TRACING_OVERHEAD
+    ),
     Cause.REGION: Words(
-        "host regions", "Shorten that host work, or do it while the GPU has work queued.", Section.HOST
+        "host regions",
+        "Shorten that host work, or do it while the GPU has work queued.",
+        GuideClaim.PROFILE_BUSY_FIRST,
     ),
     Cause.QUEUED: Words(
         "queued work that did not start",
         "The host had launched it in time. Look for a wait on another stream or GPU, another process on this "
         "GPU, or work that the profiler did not record.",
-        Section.RECORD,
+        GuideClaim.NEIGHBOUR,
     ),
     Cause.UNKNOWN: Words(
         "unknown",
         "Mark the host's work with `record_function` or NVTX ranges, and record again.",
-        Section.HOST,
+        GuideClaim.PROFILE_LABELS,
     ),
+}
+RULES = {
+    cause.value: Rule(
+        cause.value,
+        "explain",
+        "note",
+        f"A part of a step's time: {words.noun}.\n\n{words.advice}",
+        words.claim,
+    )
+    for cause, words in WORDS.items()
 }
 
 

@@ -25,7 +25,7 @@ def diagnosis(run: RunSummary) -> Iterator[Block]:
     if worst.share < _WORTH_REMOVING:
         words = WORDS[Cause.COMPUTE]
         yield Text(
-            f"{compute} No other part takes {_WORTH_REMOVING:.0%}. {words.advice} See {words.section}.",
+            f"{compute} No other part takes {_WORTH_REMOVING:.0%}. {words.advice} See {words.claim.section}.",
             "good",
         )
         return
@@ -36,7 +36,7 @@ def diagnosis(run: RunSummary) -> Iterator[Block]:
         f"{lead} is {part_name(worst)}: {duration(worst.us)}, or {percent(worst.share)} of {whole}.{gain}",
         "warn",
     )
-    yield Text(f"{words.advice} See {words.section}.")
+    yield Text(f"{words.advice} See {words.claim.section}.")
     if worst.cause in (Cause.LAUNCHES, Cause.SYNCHRONISATION, Cause.ALLOCATION) and not worst.untraced:
         yield Text(
             "The profiler lengthens this part. To correct for that, give a step's time without it: "

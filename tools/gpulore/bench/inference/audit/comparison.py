@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.practices import build_changes
 from gpulore.bench.inference.audit.result import Result, listed
-from gpulore.bench.inference.audit.rules import Rule
 from gpulore.support.errors import GpuloreError
 from gpulore.support.findings import Finding, Severity
 from gpulore.support.spelling import did_you_mean
@@ -68,18 +68,18 @@ def compare(results: Sequence[Result], vary: Sequence[str]) -> Iterator[Finding]
             values = listed([result.dimensions[name] for result in examples], " against ")
             option = f"--vary {shlex.quote(name)}"
             fix = f"Hold it fixed and measure again, or pass `{option}` if it is under test."
-            yield examples[1].finding(Rule.DIMENSION_DIFFERS, severity, f"{name} differs: {values}", fix)
+            yield examples[1].finding(rules.DIMENSION_DIFFERS, severity, f"{name} differs: {values}", fix)
     for name in vary:
         if not (build_changes(results) if name == "build" else name in differing):
             message = f"{name} is under test, but no two comparable results record different values of it"
             fix = "Check that the setting took effect, and that these are the right files."
-            yield results[0].finding(Rule.NOTHING_VARIES, "warning", message, fix)
+            yield results[0].finding(rules.NOTHING_VARIES, "warning", message, fix)
     for group in _groups(results):
         yield from _unknown(group)
         if other := next((result for result in group if result.tool != group[0].tool), None):
             message = f"{group[0].tool.name} and {other.tool.name} put different work inside their timers"
             fix = "Time every side with one tool, or say beside the table what each includes."
-            yield other.finding(Rule.MIXED_TOOLS, "warning", message, fix)
+            yield other.finding(rules.MIXED_TOOLS, "warning", message, fix)
 
 
 def _unknown(group: Sequence[Result]) -> Iterator[Finding]:
@@ -91,9 +91,9 @@ def _unknown(group: Sequence[Result]) -> Iterator[Finding]:
         expected = [name for name in names if name in shared or (result.tool.name, name) in recorded]
         if missing := [name for name in expected if name not in result.dimensions]:
             general = "Check them by hand, and state them beside the result."
-            fix = result.tool.fixes.get(Rule.DIMENSION_UNKNOWN, general)
+            fix = result.tool.fixes.get(rules.DIMENSION_UNKNOWN, general)
             message = f"not recorded, so they may differ unseen: {', '.join(missing)}"
-            yield result.finding(Rule.DIMENSION_UNKNOWN, "warning", message, fix)
+            yield result.finding(rules.DIMENSION_UNKNOWN, "warning", message, fix)
 
 
 def _names(results: Sequence[Result]) -> list[str]:

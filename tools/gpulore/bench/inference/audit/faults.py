@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.result import Latency, Result, Serving, listed
-from gpulore.bench.inference.audit.rules import Rule
-from gpulore.support.findings import Finding, Severity
+from gpulore.support.findings import Finding
+from gpulore.support.rules import Rule
 from gpulore.support.units import count, number, percent
 
 LOAD = ("max_concurrency", "request_rate", "num_prompts", "burstiness", "load")
@@ -16,17 +17,16 @@ _NOISY_SPREAD = 0.1
 _KEPT_UP = 0.9  # of the offered rate
 _LONGEST_TO_TYPICAL = 4  # how many times a typical response's length the last one to end may have
 _FIXES = {
-    Rule.IMPOSSIBLE_VALUE: "Check that the run did its work, and measure again.",
-    Rule.CPU_FALLBACK: "Find out where the model ran before you quote this as a GPU result.",
-    Rule.NOISY_RUNS: "Trust no smaller difference, or measure again on a quieter machine.",
-    Rule.FAILED_REQUESTS: "Read the errors, remove the cause and measure again.",
-    Rule.EMPTY_REQUESTS: "Ignore the end-of-sequence token, check that the prompts fit, and measure again.",
-    Rule.FEW_REQUESTS: "Send more requests, or quote the median.",
-    Rule.OVERLOADED: "Quote the throughput as the limit, and take latencies from a lower rate.",
-    Rule.PREFIX_CACHE: "Unless the cache is under test, switch it off or give every request its own prompt.",
-    Rule.CHUNKS_AS_TOKENS: "Take token counts from the server's usage report, and compare TPOT.",
+    rules.IMPOSSIBLE_VALUE: "Check that the run did its work, and measure again.",
+    rules.CPU_FALLBACK: "Find out where the model ran before you quote this as a GPU result.",
+    rules.NOISY_RUNS: "Trust no smaller difference, or measure again on a quieter machine.",
+    rules.FAILED_REQUESTS: "Read the errors, remove the cause and measure again.",
+    rules.EMPTY_REQUESTS: "Ignore the end-of-sequence token, check that the prompts fit, and measure again.",
+    rules.FEW_REQUESTS: "Send more requests, or quote the median.",
+    rules.OVERLOADED: "Quote the throughput as the limit, and take latencies from a lower rate.",
+    rules.PREFIX_CACHE: "Unless the cache is under test, switch it off or give every request its own prompt.",
+    rules.CHUNKS_AS_TOKENS: "Take token counts from the server's usage report, and compare TPOT.",
 }
-_ERRORS = (Rule.IMPOSSIBLE_VALUE, Rule.FAILED_REQUESTS, Rule.EMPTY_REQUESTS)
 
 
 def faults(results: Sequence[Result]) -> list[list[Finding]]:
@@ -41,43 +41,45 @@ def faults(results: Sequence[Result]) -> list[list[Finding]]:
 
 
 def _finding(result: Result, rule: Rule, message: str) -> Finding:
-    severity: Severity = "error" if rule in _ERRORS else "warning"
-    return result.finding(rule, severity, message, result.tool.fixes.get(rule, _FIXES[rule]))
+    return result.finding(rule, rule.severity, message, result.tool.fixes.get(rule, _FIXES[rule]))
 
 
 def _of_any_result(result: Result) -> Iterator[tuple[Rule, str]]:
     if result.impossible:
         reasons = listed(list(dict.fromkeys(result.impossible)), "; ")
         yield (
-            Rule.IMPOSSIBLE_VALUE,
+            rules.IMPOSSIBLE_VALUE,
             f"{count(len(result.impossible), 'impossible value')} set aside: {reasons}",
         )
     if result.cpu_fallback:
-        yield Rule.CPU_FALLBACK, result.cpu_fallback
+        yield rules.CPU_FALLBACK, result.cpu_fallback
     # A server's spread is over different requests under load, which is not noise.
     if not result.serving and (spread := result.metrics.decode_spread or 0) > _NOISY_SPREAD:
-        yield Rule.NOISY_RUNS, f"the decode rate moved by ±{percent(spread)} between runs of the same work"
+        yield rules.NOISY_RUNS, f"the decode rate moved by ±{percent(spread)} between runs of the same work"
 
 
 def _of_a_server(result: Result, serving: Serving, repeats: str | None) -> Iterator[tuple[Rule, str]]:
     if serving.failed:
         yield (
-            Rule.FAILED_REQUESTS,
+            rules.FAILED_REQUESTS,
             f"{count(serving.failed, 'request')} failed, and the latencies leave failures out",
         )
     elif not serving.completed:
-        yield Rule.FAILED_REQUESTS, "no request completed"
+        yield rules.FAILED_REQUESTS, "no request completed"
     if serving.empty:
         share = f"{serving.empty:,} of {count(serving.completed, 'request')}"
-        yield Rule.EMPTY_REQUESTS, f"at least {share} made no token, and times that include them are left out"
+        yield (
+            rules.EMPTY_REQUESTS,
+            f"at least {share} made no token, and times that include them are left out",
+        )
     if message := _too_few(result, serving):
-        yield Rule.FEW_REQUESTS, message
+        yield rules.FEW_REQUESTS, message
     if message := _overloaded(result, serving):
-        yield Rule.OVERLOADED, message
+        yield rules.OVERLOADED, message
     if not serving.prefix_cache_off and (evidence := serving.shared_prompts or repeats):
-        yield Rule.PREFIX_CACHE, f"a prefix cache could have served prompts: {evidence}"
+        yield rules.PREFIX_CACHE, f"a prefix cache could have served prompts: {evidence}"
     if serving.chunks:
-        yield Rule.CHUNKS_AS_TOKENS, serving.chunks
+        yield rules.CHUNKS_AS_TOKENS, serving.chunks
 
 
 def _too_few(result: Result, serving: Serving) -> str | None:

@@ -53,7 +53,7 @@ def audit(results: Sequence[Result], vary: Sequence[str] = (), ignore: Collectio
 
 def _finding(assessment: Assessment, result: Result) -> Finding:
     rule, verdict, evidence, fix = assessment
-    message = f"{rule.demand}: {verdict.replace('_', ' ')} ({evidence})"
+    message = f"{rule.summary.rstrip('.')}: {verdict.replace('_', ' ')} ({evidence})"
     return result.finding(rule, "error" if verdict is BROKEN else "warning", message, fix)
 
 

@@ -8,8 +8,9 @@ from itertools import accumulate
 from statistics import median
 from typing import NamedTuple
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.result import Phase, Result, listed
-from gpulore.bench.inference.audit.rules import Rule
+from gpulore.support.rules import Rule
 from gpulore.support.units import count
 
 FEWEST_WARMUPS = 2
@@ -42,9 +43,9 @@ def assess(result: Result) -> list[Assessment]:
 
 
 def _warm_up(result: Result) -> Assessment:
-    rule, times = Rule.WARM_UP, result.run_times
+    rule, times = rules.WARM_UP, result.run_times
     if result.warmups is not None and result.warmups < FEWEST_WARMUPS:
-        return Assessment(rule, BROKEN, f"{count(result.warmups, 'warm-up')} ran", f"{rule.demand}.")
+        return Assessment(rule, BROKEN, f"{count(result.warmups, 'warm-up')} ran", rule.summary)
     if len(times) >= 3 and min(times) and times[0] > _COLD_RATIO * max(times[1:]):
         evidence = f"the first timed run took {times[0] / median(times[1:]):.1f}× as long as the later ones"
         return Assessment(rule, BROKEN, evidence, "Warm up for longer, and measure again.")
@@ -55,7 +56,7 @@ def _warm_up(result: Result) -> Assessment:
 
 
 def _build(result: Result) -> Assessment:
-    rule = Rule.RECORD_BUILD
+    rule = rules.RECORD_BUILD
     if result.build:
         return Assessment(rule, KEPT, ", ".join(map(" ".join, sorted(result.build.items()))))
     fix = result.tool.fixes.get(rule, "State the version or commit beside the result.")
@@ -65,7 +66,7 @@ def _build(result: Result) -> Assessment:
 
 
 def _first_token(result: Result) -> Assessment:
-    rule, metrics = Rule.FIRST_TOKEN, result.metrics
+    rule, metrics = rules.FIRST_TOKEN, result.metrics
     fix = result.tool.fixes.get(rule, "Stream the responses, and time the first token apart from the rest.")
     if result.mixed_phases:
         return Assessment(rule, BROKEN, result.mixed_phases, fix)
@@ -76,7 +77,7 @@ def _first_token(result: Result) -> Assessment:
 
 
 def _length(result: Result) -> Assessment:
-    rule, tokens = Rule.OUTPUT_LENGTH, result.output_tokens
+    rule, tokens = rules.OUTPUT_LENGTH, result.output_tokens
     if tokens is None:
         fix = "State the output length beside the result."
         return Assessment(rule, NOT_RECORDED, "the file gives no output length", fix)
@@ -88,7 +89,7 @@ def _length(result: Result) -> Assessment:
 
 
 def _idle(result: Result) -> Assessment:
-    rule = Rule.IDLE_GPU
+    rule = rules.IDLE_GPU
     if result.on_gpu is False:
         fix = "Make sure that nothing else used its cores."
         return Assessment(rule, NOT_RECORDED, "it ran on the CPU, whose other load is not recorded", fix)
@@ -105,7 +106,7 @@ def _idle(result: Result) -> Assessment:
 
 def assess_sitting(results: Sequence[Result], vary: Collection[str]) -> Assessment:
     """Assess whether the results come from one sitting, build and device, apart from those in ``vary``."""
-    rule = Rule.ONE_SITTING
+    rule = rules.ONE_SITTING
     if len(results) < 2:
         fix = "Name the results that it is compared with too."
         return Assessment(rule, NOT_RECORDED, "one result has nothing to be compared with", fix)

@@ -12,7 +12,7 @@ from gpulore.bench.inference.audit.judge import Audit
 from gpulore.bench.inference.audit.plots import plots
 from gpulore.bench.inference.audit.practices import BROKEN, KEPT, NOT_RECORDED
 from gpulore.bench.inference.audit.result import Phase, Result, listed
-from gpulore.bench.inference.audit.rules import METHOD
+from gpulore.bench.inference.audit.rules import PRACTICES
 from gpulore.support.findings import Finding
 from gpulore.support.report import Block, Heading, Report, Table, Text, Tone, as_typed
 from gpulore.support.units import count
@@ -32,7 +32,13 @@ _TONES: dict[str, Tone] = {
 def to_json(audit: Audit) -> dict[str, object]:
     """The keys that ``--format json`` prints beside ``findings``."""
     practices = [
-        {"rule": rule, "status": verdict, "evidence": evidence, "section": rule.section, "results": indices}
+        {
+            "rule": rule.name,
+            "status": verdict,
+            "evidence": evidence,
+            "section": rule.section,
+            "results": indices,
+        }
         for (rule, verdict, evidence, _), indices in audit.assessments.items()
     ]
     results = [
@@ -60,11 +66,11 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
     tools = ", ".join(dict.fromkeys(result.tool.name for result in audit.results))
     rows = [
         (
-            rule.value,
+            rule.name,
             Text(verdict.replace("_", " "), _TONES[verdict]),
             "all" if len(indices) == len(audit.results) else listed([str(index + 1) for index in indices]),
             evidence,
-            Text(rule.section.removeprefix(METHOD), anchor=rule.section),
+            Text("#" + rule.section.partition("#")[2], anchor=rule.section),
         )
         for (rule, verdict, evidence, _), indices in audit.assessments.items()
     ]
@@ -73,11 +79,11 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
         *_results(audit, names),
         *plots(audit.results, _labels(audit, names), [*audit.vary, *audit.differences]),
         *_table(("Practice", "Verdict", "Results", "Evidence", "Section"), rows),
-        Text(f"Sections are those of {METHOD}.", "muted"),
+        Text(f"Sections are those of {PRACTICES[0].section.partition('#')[0]}.", "muted"),
     ]
     if findings:
         said = [
-            (as_typed(f"{f.path}:{f.line}"), Text(f.severity, _TONES[f.severity]), f.rule, f.message, f.fix)
+            (as_typed(f"{f.path}:{f.line}"), Text(f.severity, _TONES[f.severity]), f.rule, f.message, _fix(f))
             for f in findings
         ]
         blocks += [Heading("Findings"), *_table(("Where", "Severity", "Rule", "Finding", "Fix"), said)]
@@ -165,3 +171,7 @@ def _parts(columns: Sequence[str], setup: Sequence[str]) -> list[Sequence[str]]:
 
 def _dimension(result: Result, name: str) -> str:
     return ", ".join((result.build or {}).values()) if name == "build" else result.dimensions.get(name, "")
+
+
+def _fix(finding: Finding) -> str:
+    return f"{finding.fix} See {finding.claim.section}" if finding.claim else finding.fix

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from gpulore.bench.inference.audit.rules import Rule
 from gpulore.support.findings import Finding, Severity
+from gpulore.support.rules import Rule
 
 _MOST_LISTED = 12
 _DTYPES = {
@@ -122,7 +122,7 @@ class Result(Struct, frozen=True):
     """Each value that cannot be true and was set aside, with the reason."""
 
     def finding(self, rule: Rule, severity: Severity, message: str, fix: str) -> Finding:
-        return Finding(self.path, self.line, rule.value, severity, message, f"{fix} See {rule.section}")
+        return rule.finding(message, fix, self.path, self.line, severity)
 
 
 def one_line(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Samples, sample, timed
 from gpulore.bench.probe.workloads import matmul, matmul_side
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -32,7 +33,7 @@ CHECK = Check(
     question="What does an odd matrix size cost?",
     claim="A matmul takes at least 1.25× as long with sides one short of a power of two, despite less work.",
     advice="Benchmark the shapes that production has, and pad rows to a multiple of 16 bytes.",
-    section="kernel-bounds.md#alignment",
+    basis=GuideClaim.BOUND_ODD_SIDES,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Samples, sample, timed
 from gpulore.bench.probe.workloads import beyond_cache
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -43,7 +44,7 @@ CHECK = Check(
     question="What does emptying the memory cache cost?",
     claim="Allocating and filling a buffer takes at least 1.5× as long when `empty_cache()` comes first.",
     advice="Warm up with the real shapes, and do not call `empty_cache()` inside a timed loop.",
-    section="host.md#the-allocator",
+    basis=GuideClaim.HOST_ALLOCATION_COST,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

@@ -16,7 +16,7 @@ from gpulore.bench.analysis.statistics import estimate_speedup
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, PairedTimes
 from gpulore.bench.probe.verdict import INCONCLUSIVE, NOT_REPRODUCED, REPRODUCED
 from gpulore.bench.probe.workloads import beyond_cache, weights
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Bars, Chart
 from gpulore.support.units import number
 
@@ -91,7 +91,7 @@ CHECK = Check(
     "one accounts for under a quarter of it.",
     advice="Before crediting a change, check that its region's saving matches the whole's: "
     "`gpulore explain BEFORE AFTER --claim REGION`.",
-    section=Section.AMDAHL,
+    basis=GuideClaim.AMDAHL,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -12,7 +12,7 @@ from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, Times
 from gpulore.bench.probe.verdict import by_ratio
 from gpulore.bench.probe.workloads import Tensor, beyond_cache, weights
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Bars, Chart
 from gpulore.support.units import duration, number
 
@@ -77,7 +77,7 @@ CHECK = Check(
     question="How large is one speed-up against eager and against compiled code?",
     claim="A fused kernel's speed-up over eager code is at least 1.25 times its speed-up over compiled code.",
     advice="Compare against the best baseline that a user gets for free, and name it.",
-    section=Section.INPUTS,
+    basis=GuideClaim.BASELINE_CHOICE,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -9,7 +9,7 @@ from gpulore.bench.analysis.statistics import Estimate, estimate_speedup
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, Times
 from gpulore.bench.probe.verdict import all_of, any_of, by_ratio
 from gpulore.bench.probe.workloads import cache_bytes, matvec, weights
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import number
 
@@ -101,7 +101,7 @@ CHECK = Check(
     "writing costs 5% or more over a flush by reading.",
     advice="Choose the cache state that production has, and record it. To flush, read a buffer: writing "
     "one leaves dirty lines for the timed kernel to write back.",
-    section=Section.CACHE,
+    basis=GuideClaim.FLUSH_KIND,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -9,7 +9,7 @@ from gpulore.bench.analysis.statistics import Estimate, estimate_speedup
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, PairedTimes
 from gpulore.bench.probe.verdict import INCONCLUSIVE, REPRODUCED, by_ratio, by_size
 from gpulore.bench.probe.workloads import matmul, matmul_side
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import percent
 
@@ -94,7 +94,7 @@ CHECK = Check(
     "drawing less power, and keeps a gain that comes from doing less work.",
     advice="Under a power cap, also time in sustained blocks and report both figures, as `gpulore compare` "
     "does.",
-    section=Section.PAIRING,
+    basis=GuideClaim.CARRY_OVER,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -10,7 +10,7 @@ from gpulore.bench.analysis.machine import known
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, Times
 from gpulore.bench.probe.verdict import by_size
 from gpulore.bench.probe.workloads import matmul, matmul_side
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import duration, percent
 
@@ -76,7 +76,7 @@ CHECK = Check(
     claim="Under sustained load, a matmul's time moves by 2% or more from its time on a rested GPU.",
     advice="Record clocks, power and throttle reasons with every timing, and say whether a figure is for "
     "a burst or for sustained load.",
-    section=Section.CLOCKS,
+    basis=GuideClaim.POWER_CAP,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Reading, Samples, sample
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -54,7 +55,7 @@ CHECK = Check(
     question="Does a closed loop hide a stall of the server?",
     claim="With one stall, an open loop reads at least twice the 90th percentile that a closed loop reads.",
     advice="Send requests on a schedule, and count each latency from the time when it was due.",
-    section="serving-under-load.md#open-and-closed-loops",
+    basis=GuideClaim.SERVE_CLOSED_LOOP,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Reading, Samples, sample, timed
 from gpulore.bench.probe.workloads import normal
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -38,7 +39,7 @@ CHECK = Check(
     question="What does reading a value from the GPU cost a loop?",
     claim="A loop of tiny kernels takes at least 1.5× as long with `.item()` after each.",
     advice="Keep running values on the GPU, and read them once after the loop.",
-    section="host.md#hidden-synchronisation",
+    basis=GuideClaim.HOST_ITEM,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

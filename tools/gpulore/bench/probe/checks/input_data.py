@@ -9,7 +9,7 @@ from gpulore.bench.analysis.statistics import estimate_speedup
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, PairedTimes
 from gpulore.bench.probe.verdict import by_ratio
 from gpulore.bench.probe.workloads import matmul, matmul_side
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import duration, number
 
@@ -60,7 +60,7 @@ CHECK = Check(
     claim="Under sustained load, a matmul is at least 2% faster on zeros than on random data.",
     advice="Benchmark on data like production's, and give both sides the same. Never time zeros or "
     "uninitialised memory.",
-    section=Section.INPUTS,
+    basis=GuideClaim.ZEROS_FASTER,
     samples_type=Samples,
     measure=measure,
     judge=judge,

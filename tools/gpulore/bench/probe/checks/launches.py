@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Reading, Samples, sample, timed
 from gpulore.bench.probe.workloads import normal
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -39,7 +40,7 @@ CHECK = Check(
     question="How much of the time of tiny kernels is launching them?",
     claim="Tiny kernels take at least twice as long one by one as in a CUDA graph. Long kernels do not.",
     advice="Where the host sets the pace, fuse kernels or replay a CUDA graph.",
-    section="host.md#launches-and-graphs",
+    basis=GuideClaim.HOST_LAUNCHES,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

@@ -12,7 +12,7 @@ from gpulore.bench.probe.check import BaseSamples, Check, Judgement, Times
 from gpulore.bench.probe.verdict import by_size
 from gpulore.bench.probe.workloads import matmul, matmul_side
 from gpulore.support.errors import GpuloreError
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import number
 
@@ -99,7 +99,7 @@ CHECK = Check(
     question="What does a second process do, and is it noticed?",
     claim="A busy second process makes a matmul at least 20% slower than it is before and after.",
     advice="Measure on an idle GPU. List its processes before and during the run, and record them.",
-    section=Section.RECORD,
+    basis=GuideClaim.NEIGHBOUR,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Samples, sample, timed
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -53,7 +54,7 @@ CHECK = Check(
     question="How much faster is the second read of a file?",
     claim="Reading a temporary file takes at least 20% longer once it is dropped from the page cache.",
     advice="Say whether a load was cold or warm. For a cold one, drop that file from the page cache first.",
-    section="data-and-storage.md#the-page-cache",
+    basis=GuideClaim.DATA_PAGE_CACHE,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

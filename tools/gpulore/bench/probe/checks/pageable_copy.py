@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Reading, Samples, sample, timed
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -38,7 +39,7 @@ CHECK = Check(
     question="How much slower is a copy from pageable memory?",
     claim="A copy to the GPU takes at least 1.5× as long from pageable memory as from pinned memory.",
     advice="Pin host buffers once and reuse them, and say which kind of memory a figure is for.",
-    section="data-and-storage.md#copies-to-the-gpu",
+    basis=GuideClaim.DATA_PAGEABLE_COST,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

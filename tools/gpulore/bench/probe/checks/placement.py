@@ -11,7 +11,7 @@ from gpulore.bench.analysis.statistics import MARGIN, estimate_speedup
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, Times
 from gpulore.bench.probe.verdict import INCONCLUSIVE, REPRODUCED, by_ratio
 from gpulore.bench.probe.workloads import cache_bytes, normal, weights
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import percent
 
@@ -78,7 +78,7 @@ CHECK = Check(
     claim="The slowest of eight copies of one matrix is at least 0.5% slower to read than the fastest, "
     "and the copies differ twice as much as one copy does from itself.",
     advice="Give both sides the same tensors, or repeat the comparison over several allocations.",
-    section=Section.INPUTS,
+    basis=GuideClaim.PLACEMENT,
     samples_type=Samples,
     measure=measure,
     judge=judge,

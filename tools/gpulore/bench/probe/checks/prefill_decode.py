@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, Times
 from gpulore.bench.probe.verdict import by_size
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import duration, percent
 
@@ -85,7 +86,7 @@ CHECK = Check(
     claim="After a long prompt, a rate over 8 tokens that includes the first is 10% or more below the "
     "decode rate.",
     advice="Report time to first token and decode rate apart, as `gpulore.time_generation` does.",
-    section="inference-benchmark-method.md#keep-the-first-token-apart",
+    basis=GuideClaim.GEN_TWO_PHASES,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -13,7 +13,7 @@ from gpulore.bench.probe.check import BaseSamples, Check, Judgement, PairedTimes
 from gpulore.bench.probe.verdict import by_ratio
 from gpulore.bench.probe.workloads import cache_bytes, matvec, normal, weights
 from gpulore.support.errors import GpuloreError
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Bars, Chart
 from gpulore.support.units import duration, number
 
@@ -105,7 +105,7 @@ CHECK = Check(
     claim="A trace slows launch-bound code by 5% or more. The time under ncu is reported, not judged.",
     advice="Use a profiler to learn where the time goes. Take the time itself from a process that has "
     "never been traced.",
-    section=Section.PROFILER,
+    basis=GuideClaim.TRACING_OVERHEAD,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -9,7 +9,7 @@ from gpulore.bench.analysis.statistics import SpeedVerdict, estimate_speedup
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, PairedTimes
 from gpulore.bench.probe.verdict import INCONCLUSIVE, REPRODUCED, by_size
 from gpulore.bench.probe.workloads import matmul, matmul_side
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import percent
 
@@ -80,7 +80,7 @@ CHECK = Check(
     claim="Timed one run after the other, a function differs significantly from itself in a quarter or "
     "more of trials; in coin-flip pairs, in a fifth at most.",
     advice="Time baseline and candidate in pairs, in random order, as `gpulore compare` does.",
-    section=Section.PAIRING,
+    basis=GuideClaim.RUN_ORDER,
     samples_type=Samples,
     measure=measure,
     judge=judge,

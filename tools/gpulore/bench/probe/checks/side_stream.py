@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, Times
 from gpulore.bench.probe.verdict import INCONCLUSIVE, by_size
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Bars, Chart
 from gpulore.support.units import duration, percent
 
@@ -85,7 +85,7 @@ CHECK = Check(
     "are joined.",
     advice="Join every stream before the closing event, or time with a trace or a device-wide "
     "synchronisation.",
-    section=Section.TIMERS,
+    basis=GuideClaim.EVENT_ONE_STREAM,
     samples_type=Samples,
     measure=measure,
     judge=judge,

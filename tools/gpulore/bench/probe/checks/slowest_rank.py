@@ -18,6 +18,7 @@ from unittest.mock import patch
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Reading, Samples, sample
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -74,7 +75,7 @@ CHECK = Check(
     question="Is a late rank's delay charged to the collective?",
     claim="An all-reduce reads at least twice as long beside a late rank, unless a barrier comes first.",
     advice="Put a barrier before a timed collective, and time a step by its slowest rank.",
-    section="several-gpus.md#the-slowest-rank",
+    basis=GuideClaim.RANKS_LATE,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from gpulore.bench.probe.check import Check
 from gpulore.bench.probe.contrast import Contrast, Reading, Samples, sample
+from gpulore.support.guide import GuideClaim
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.rig import Rig
@@ -58,7 +59,7 @@ CHECK = Check(
     question="How much of a step can be waiting for its batch?",
     claim="A step with a slow loader takes at least 1.5× as long without workers as with them.",
     advice="Time the wait for each batch, and add workers until that wait is gone.",
-    section="data-and-storage.md#loader-workers-and-prefetch",
+    basis=GuideClaim.DATA_STARVED,
     samples_type=Samples,
     measure=measure,
     judge=_CONTRAST.judge,

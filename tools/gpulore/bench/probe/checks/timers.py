@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, Times
 from gpulore.bench.probe.verdict import INCONCLUSIVE, all_of, by_size
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import duration
 
@@ -106,7 +106,7 @@ CHECK = Check(
     claim="A host clock without synchronisation misses half or more of a 1 ms kernel that another timer "
     "reads to within 10%, and events add 1 µs or more to a kernel of 10 µs, even behind queued work.",
     advice="Synchronise before reading a host clock. For kernels under 100 µs, use traced device time.",
-    section=Section.TIMERS,
+    basis=GuideClaim.HOST_CLOCK,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -9,7 +9,7 @@ from gpulore.bench.analysis.statistics import spread
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, Times
 from gpulore.bench.probe.verdict import INCONCLUSIVE, REPRODUCED, by_size
 from gpulore.bench.probe.workloads import normal
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Axis, Chart, Plot, Series
 from gpulore.support.units import duration, number
 
@@ -70,7 +70,7 @@ CHECK = Check(
     question="What do the first calls cost, and when is it steady?",
     claim="The first call takes at least twice as long as a steady one.",
     advice="Discard calls until the time stops falling, and report the first call apart.",
-    section=Section.WARM_UP,
+    basis=GuideClaim.FIRST_CALLS,
     samples_type=Samples,
     measure=measure,
     judge=judge,

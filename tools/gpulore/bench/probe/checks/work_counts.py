@@ -11,7 +11,7 @@ from msgspec import Struct
 from gpulore.bench.probe.check import BaseSamples, Check, Judgement, NonEmpty, Times
 from gpulore.bench.probe.verdict import INCONCLUSIVE, NOT_REPRODUCED, REPRODUCED
 from gpulore.bench.probe.workloads import beyond_cache, weights
-from gpulore.support.guide import Section
+from gpulore.support.guide import GuideClaim
 from gpulore.support.report import Bars, Chart
 from gpulore.support.units import count, number, percent
 
@@ -93,7 +93,7 @@ CHECK = Check(
     "less than that.",
     advice="Count launches and bytes on both sides with `gpulore ncu`. A candidate that reads less than "
     "its inputs is not doing the work.",
-    section=Section.WORK_COUNTS,
+    basis=GuideClaim.WORK_COUNTS,
     samples_type=Samples,
     measure=measure,
     judge=judge,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from gpulore.bench.review.rules.rule import Fault, rule
 from gpulore.bench.review.timeline import Kind, Label, Mark, Pair, Reading, Timeline
+from gpulore.support.guide import GuideClaim
 
 _TIMES = {
     1.0: ("seconds", r"s|secs?|seconds?"),
@@ -22,7 +23,7 @@ _RATES = {
 _WITH_PROMPT = re.compile(r"prompt|prefill|input|overall|combined", re.I)
 
 
-@rule("error")
+@rule("error", GuideClaim.GEN_COUNT_MADE)
 def prompt_counted(timeline: Timeline) -> Iterator[Fault]:
     """A rate of tokens counts the prompt, or counts tokens that were asked for and perhaps not made.
 
@@ -72,7 +73,7 @@ def prompt_counted(timeline: Timeline) -> Iterator[Fault]:
             )
 
 
-@rule("error")
+@rule("error", GuideClaim.EVENT_MILLISECONDS)
 def wrong_unit(timeline: Timeline) -> Iterator[Fault]:
     """A time is used in another unit than it has, as when milliseconds are taken for seconds.
 

@@ -9,12 +9,13 @@ from gpulore.bench.review.rules.first_calls import is_cold_on_purpose
 from gpulore.bench.review.rules.purpose import benchmarks, is_labelled, is_log
 from gpulore.bench.review.rules.rule import Fault, line_of, rule, seen_from
 from gpulore.bench.review.timeline import Kind, Timeline
+from gpulore.support.guide import GuideClaim
 
 _PROFILING = re.compile(r"prof|trac|overhead", re.I)
 _USES_GRADIENTS = re.compile(r"backward|requires_grad|autograd\.grad|\.train\(\)|\.optim\b")
 
 
-@rule("warning")
+@rule("warning", GuideClaim.TRACING_OVERHEAD)
 def timed_under_profiler(timeline: Timeline) -> Iterator[Fault]:
     """A time is taken while a profiler runs.
 
@@ -54,7 +55,7 @@ def timed_under_profiler(timeline: Timeline) -> Iterator[Fault]:
             yield Fault(region.start.stack, region, message, "Time one run, and profile another.")
 
 
-@rule("note")
+@rule("note", GuideClaim.GRADIENTS_OFF)
 def gradients_on(timeline: Timeline) -> Iterator[Fault]:
     """A model is timed with autograd on, in a file that never uses a gradient.
 
@@ -94,7 +95,7 @@ def gradients_on(timeline: Timeline) -> Iterator[Fault]:
                 break
 
 
-@rule("note")
+@rule("note", GuideClaim.SEVERAL_READINGS)
 def single_sample(timeline: Timeline) -> Iterator[Fault]:
     """The figure is one reading of one call.
 
@@ -132,7 +133,7 @@ def single_sample(timeline: Timeline) -> Iterator[Fault]:
             )
 
 
-@rule("note")
+@rule("note", GuideClaim.RUN_ORDER)
 def one_after_the_other(timeline: Timeline) -> Iterator[Fault]:
     """A ratio is taken of two times, of which one was measured wholly before the other.
 

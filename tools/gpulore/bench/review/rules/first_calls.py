@@ -9,6 +9,7 @@ from gpulore.bench.review.rules.corrections import warm_up
 from gpulore.bench.review.rules.purpose import benchmarks, is_labelled
 from gpulore.bench.review.rules.rule import Fault, line_of, rule
 from gpulore.bench.review.timeline import SOME_DEVICE, Kind, Over, Place, Region, Step, Timeline
+from gpulore.support.guide import GuideClaim
 
 _COLD = re.compile(
     r"cold|first|1st|warm.?(up|ing)|burn.?in|start.?up|set.?up|(?<![a-z])(init|load)|build|prepar|captur|compilation|compiling"
@@ -20,7 +21,7 @@ _COLD_IN_PROSE = re.compile(r"cold|first.(call|run)|compil(ation|e.time)|start.?
 _FIX = "Run the same work on the same shapes a few times before the clock starts."
 
 
-@rule("warning")
+@rule("warning", GuideClaim.FIRST_CALLS)
 def no_warm_up(timeline: Timeline) -> Iterator[Fault]:
     """The first call of a model or an operation is inside the figure.
 
@@ -99,7 +100,7 @@ def _is_light(step: Step) -> bool:
     return step.kind is Kind.OPERATION and step.what != "matmul" and not step.compiles
 
 
-@rule("error")
+@rule("error", GuideClaim.FIRST_CALLS)
 def compile_in_timer(timeline: Timeline) -> Iterator[Fault]:
     """A function that compiles on its first call is first called inside the timer.
 

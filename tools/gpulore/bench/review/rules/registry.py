@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from gpulore.bench.review.rules import arithmetic, conditions, first_calls, waits
-from gpulore.bench.review.rules.rule import Rule
+from gpulore.bench.review.rules.rule import ReviewRule
 
 RULES = {
     rule.name: rule
     for module in (waits, first_calls, arithmetic, conditions)
     for rule in vars(module).values()
-    if isinstance(rule, Rule)
+    if isinstance(rule, ReviewRule)
 }
-PAGES = [rule.page for rule in RULES.values()]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpulore.bench.review.timeline import Place, Region, Step, Timeline
 from gpulore.support.findings import Severity
-from gpulore.support.review_claims import BASES, FAMILY
-from gpulore.support.rule_pages import Page
+from gpulore.support.guide import GuideClaim
+from gpulore.support.rules import Rule
+
+FAMILY = "review"
 
 
 class Insertion(NamedTuple):
@@ -40,25 +43,19 @@ class Fault(NamedTuple):
 Check = Callable[[Timeline], Iterable[Fault]]
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReviewRule(Rule):
+    """A rule with the function that finds its faults."""
+
     check: Check
-    severity: Severity
-    fixable: bool
-
-    @property
-    def name(self) -> str:
-        return self.check.__name__.replace("_", "-")
-
-    @property
-    def page(self) -> Page:
-        basis = f"It stands on the claim {BASES[self.name]}"
-        return Page(
-            self.name, FAMILY, self.severity, self.check.__doc__ or "", "review" * self.fixable, [basis]
-        )
 
 
-def rule(severity: Severity, *, fixable: bool = False) -> Callable[[Check], Rule]:
-    return lambda check: Rule(check, severity, fixable)
+def rule(severity: Severity, claim: GuideClaim, *, fixable: bool = False) -> Callable[[Check], ReviewRule]:
+    def define(check: Check) -> ReviewRule:
+        name, page = check.__name__.replace("_", "-"), check.__doc__ or ""
+        return ReviewRule(name, FAMILY, severity, page, claim, "review" * fixable, check=check)
+
+    return define
 
 
 def seen_from(step: Step, region: Region) -> Place:

@@ -9,6 +9,7 @@ from gpulore.bench.review.rules.purpose import benchmarks, is_launch_cost, is_lo
 from gpulore.bench.review.rules.rule import Fault, line_of, rule
 from gpulore.bench.review.timeline import SOME_DEVICE, WAITS, Kind, Over, Region, Step, Timeline, unfinished
 from gpulore.support.findings import Severity
+from gpulore.support.guide import GuideClaim
 
 _QUEUE_FILLS = 10_000  # calls, of which the GPU's queue holds only the last few
 _ARITHMETIC = ("add", "sub", "mul", "div")
@@ -16,7 +17,7 @@ _LONG_FILL = 10**8  # elements
 _USUAL_CALLS = 10  # assumed for a loop whose length the source does not give
 
 
-@rule("error", fixable=True)
+@rule("error", GuideClaim.HOST_CLOCK, fixable=True)
 def stop_without_wait(timeline: Timeline) -> Iterator[Fault]:
     """A host clock is stopped while work on the GPU may be unfinished.
 
@@ -108,7 +109,7 @@ def _is_heavy(steps: list[Step]) -> bool:
     )
 
 
-@rule("warning", fixable=True)
+@rule("warning", GuideClaim.HOST_CLOCK, fixable=True)
 def start_without_wait(timeline: Timeline) -> Iterator[Fault]:
     """A host clock is started while earlier work on the GPU may be unfinished.
 

@@ -10,9 +10,9 @@ from statistics import fmean, median
 import msgspec
 
 from gpulore.bench.review.engine import Review
+from gpulore.bench.review.rules.registry import RULES
 from gpulore.bench.review.watching.run import Sample, Watched
 from gpulore.support.findings import Finding, Severity
-from gpulore.support.review_claims import BASES
 from gpulore.support.silences import apply_silences
 from gpulore.support.units import count, duration, number
 
@@ -107,9 +107,7 @@ def settle(review: Review, watched: Watched, rules: Collection[str]) -> Review:
             else ()
         )
         for line, rule, severity, message in faults:
-            blank = Finding(
-                review.path.as_posix(), line, rule, severity, "", _FIXES[rule], "", str(BASES[rule])
-            )
+            blank = RULES[rule].finding("", _FIXES[rule], review.path.as_posix(), line)
             if rule in rules:
                 finding = found.get((line, rule), blank)._replace(severity=severity, message=message)
                 measured.setdefault((line, rule), finding)

@@ -36,12 +36,12 @@ class Built(NamedTuple):
     """Broken links under docs/, which `check` does not read. If there are any, nothing was written."""
 
 
-def build_site(library: Library, tool: contents.ToolDocs, out: Path) -> Built:
+def build_site(library: Library, commands: str, out: Path) -> Built:
     """Build the site into ``out``."""
     out = out.resolve()
     _require_apart(library, out)
     settings, schemas, covered = read_settings(library.root), contents.schemas(), coverage(library)
-    written = contents.generated_pages(library, covered, settings, tool)
+    written = contents.generated_pages(library, covered, settings, commands)
     site = Pages(library, covered, written, frozenset(schemas))
     manual = contents.manual_paths(library, site.addresses)
     if broken := [finding for path in manual for finding in site.broken_links(path)]:

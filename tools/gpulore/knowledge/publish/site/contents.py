@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
-from typing import NamedTuple
 from urllib.parse import quote
 
 from gpulore.knowledge.derived import probes
@@ -12,12 +11,11 @@ from gpulore.knowledge.derived.coverage import Coverage
 from gpulore.knowledge.derived.generated import coverage_page
 from gpulore.knowledge.library.layout import COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.model import Library, Skill
+from gpulore.knowledge.publish.site import rules as rule_pages
 from gpulore.knowledge.publish.site.addresses import HOME, Addresses
 from gpulore.knowledge.publish.site.pages import Page
 from gpulore.knowledge.publish.site.settings import Nav, SiteSettings
 from gpulore.knowledge.publish.site.views import reading_order
-from gpulore.knowledge.rules import docs
-from gpulore.support import rule_pages
 from gpulore.support.render import markdown_name, markdown_text
 
 COMMANDS = "gpulore/commands.md"
@@ -25,24 +23,16 @@ RULES = "gpulore/rules/index.md"
 SCHEMAS = "gpulore/schemas.md"
 
 
-class ToolDocs(NamedTuple):
-    """The parts of gpulore's reference that lie outside ``knowledge``."""
-
-    commands: str
-    """The Markdown of the command reference."""
-    review_rules: Sequence[rule_pages.Page]
-
-
 def generated_pages(
-    library: Library, coverage: Coverage, settings: SiteSettings, tool: ToolDocs
+    library: Library, coverage: Coverage, settings: SiteSettings, commands: str
 ) -> dict[str, str]:
-    """The Markdown of the pages that the site makes itself, by path."""
+    """The Markdown of the pages that the site makes itself, by path. ``commands`` is the reference."""
     written = {
-        COMMANDS: tool.commands,
-        RULES: docs.index(tool.review_rules),
+        COMMANDS: commands,
+        RULES: rule_pages.index(),
         SCHEMAS: _schemas_page(settings),
     }
-    written |= {f"gpulore/rules/{name}.md": text for name, text in docs.pages(tool.review_rules).items()}
+    written |= {f"gpulore/rules/{name}.md": text for name, text in rule_pages.pages().items()}
     if library.adopted:
         written[COVERAGE_PAGE] = coverage_page(coverage)
     if not Addresses(library).is_public(HOME):

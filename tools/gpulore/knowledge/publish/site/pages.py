@@ -23,8 +23,8 @@ from gpulore.knowledge.publish.site import markdown
 from gpulore.knowledge.publish.site.addresses import HOME, Addresses
 from gpulore.knowledge.publish.site.markdown import Block
 from gpulore.knowledge.publish.site.passages import is_web_link
+from gpulore.knowledge.publish.site.rules import SITE_LINK
 from gpulore.knowledge.publish.site.views import run_names, view
-from gpulore.knowledge.rules.docs import SITE_LINK
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_text
 from gpulore.support.findings import Finding

@@ -11,9 +11,9 @@ from gpulore.knowledge.rules.rule import Fault, at, library_rule, suggestion
 from gpulore.knowledge.rules.wording import is_numbered_note
 from gpulore.support.commands import command_line
 from gpulore.support.findings import Finding
-from gpulore.support.review_claims import BASES
+from gpulore.support.guide import GuideClaim
 
-_REVIEW_CLAIMS = "tools/gpulore/support/review_claims.py"
+_GUIDE_CLAIMS = "tools/gpulore/support/guide.py"
 
 
 def _documents(library: Library) -> Iterator[tuple[Skill, Document]]:
@@ -287,18 +287,18 @@ def stale_footnote(library: Library) -> Iterator[Fault]:
 
 @library_rule("error")
 def rule_claim_missing(library: Library) -> Iterator[Fault]:
-    """A rule of `gpulore review` names a claim that the guides lack.
+    """gpulore's code names a claim that the guides lack.
 
     It applies only to gpulore's own repository, which it knows by the file that lists those claims.
 
     ## Why
 
-    Each finding of `gpulore review` sends its reader to that claim, to see what stands behind it.
+    A finding or a piece of advice sends its reader to that claim, to see what stands behind it.
 
     ## Example
 
     ```console
-    $ mkdir -p tools/gpulore/support && touch tools/gpulore/support/review_claims.py
+    $ mkdir -p tools/gpulore/support && touch tools/gpulore/support/guide.py
     ```
 
     ## Instead
@@ -308,7 +308,7 @@ def rule_claim_missing(library: Library) -> Iterator[Fault]:
       several-readings: {advice: one reading cannot show how far the next would differ}
     ```
     """
-    for name, basis in BASES.items() if _REVIEW_CLAIMS in library.paths else ():
-        if basis.claim not in library.claims:
-            message = f"`{name}` names the claim `{basis.claim}`, which no skill declares"
-            yield Fault(_REVIEW_CLAIMS, 1, message, "Restore the claim, or name another here.")
+    for claim in GuideClaim if _GUIDE_CLAIMS in library.paths else ():
+        if claim not in library.claims:
+            message = f"`GuideClaim.{claim.name}` names the claim `{claim}`, which no skill declares"
+            yield Fault(_GUIDE_CLAIMS, 1, message, "Restore the claim, or name another here.")

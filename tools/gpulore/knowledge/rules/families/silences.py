@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from gpulore.knowledge.library.model import Library
-from gpulore.knowledge.rules.rule import Fault, Rule
+from gpulore.knowledge.rules.rule import CheckRule, Fault, define
 from gpulore.support.findings import Severity
 from gpulore.support.silences import Used, invalid_silences, unused_silences
 
@@ -21,8 +21,10 @@ class OtherRules(NamedTuple):
     used: Used
 
 
-def _silence_rule(severity: Severity) -> Callable[[Callable[[Library, OtherRules], Iterable[Fault]]], Rule]:
-    return lambda check: Rule(check, "other_rules", severity)
+def _silence_rule(
+    severity: Severity,
+) -> Callable[[Callable[[Library, OtherRules], Iterable[Fault]]], CheckRule]:
+    return lambda check: define(check, "other_rules", severity)
 
 
 @_silence_rule("error")

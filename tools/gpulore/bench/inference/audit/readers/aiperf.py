@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.readers.entry import Entry, Reader
 from gpulore.bench.inference.audit.readers.serving import Distribution, percentiles, served, steady_rate
 from gpulore.bench.inference.audit.result import Latency, Result, Serving, Tool
-from gpulore.bench.inference.audit.rules import Rule
 
 _FIXES = {
-    Rule.WARM_UP: "Pass `--warmup-request-count 2`.",
-    Rule.RECORD_BUILD: "State the server's version beside the result.",
-    Rule.FIRST_TOKEN: "Pass `--streaming`.",
-    Rule.PREFIX_CACHE: "Give each run its own `--random-seed`, and a data set entry for every request.",
+    rules.WARM_UP: "Pass `--warmup-request-count 2`.",
+    rules.RECORD_BUILD: "State the server's version beside the result.",
+    rules.FIRST_TOKEN: "Pass `--streaming`.",
+    rules.PREFIX_CACHE: "Give each run its own `--random-seed`, and a data set entry for every request.",
 }
 _AIPERF, _GENAI_PERF = Tool("AIPerf", _FIXES), Tool("GenAI-Perf", _FIXES)
 _ALIASES = {"concurrency": "max_concurrency", "request_count": "num_prompts"}

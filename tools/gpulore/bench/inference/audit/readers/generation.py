@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from gpulore.bench.analysis.machine import Environment
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.plausible import burst
 from gpulore.bench.inference.audit.readers.entry import Entry, Reader
 from gpulore.bench.inference.audit.result import Metrics, Result, Tool, as_dimensions, one_line
-from gpulore.bench.inference.audit.rules import Rule
 from gpulore.bench.inference.record import FORMAT, KIND, GenerationRecord, Run, summarise
 from gpulore.support.errors import GpuloreError
 from gpulore.support.records import check_record, typed
@@ -18,10 +18,10 @@ from gpulore.support.units import scaled
 _TOOL = Tool(
     "gpulore",
     {
-        Rule.RECORD_BUILD: 'Pass `build={"NAME": "VERSION"}` to time_generation.',
-        Rule.FIRST_TOKEN: "Yield each token as soon as it exists.",
-        Rule.IDLE_GPU: "Install nvidia-ml-py. If a container hides the processes, ask on the host.",
-        Rule.DIMENSION_UNKNOWN: "Pass them to time_generation in `dimensions`.",
+        rules.RECORD_BUILD: 'Pass `build={"NAME": "VERSION"}` to time_generation.',
+        rules.FIRST_TOKEN: "Yield each token as soon as it exists.",
+        rules.IDLE_GPU: "Install nvidia-ml-py. If a container hides the processes, ask on the host.",
+        rules.DIMENSION_UNKNOWN: "Pass them to time_generation in `dimensions`.",
     },
 )
 _UNKNOWN_MACHINE = Environment(device="cuda", model="")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.readers.entry import Entry, Reader
 from gpulore.bench.inference.audit.readers.serving import Distribution, percentiles, served, steady_rate
 from gpulore.bench.inference.audit.result import Latency, Period, Result, Serving, Tool
-from gpulore.bench.inference.audit.rules import Rule
 
-_TOOL = Tool("guidellm", {Rule.RECORD_BUILD: "State the server's version beside the result."})
+_TOOL = Tool("guidellm", {rules.RECORD_BUILD: "State the server's version beside the result."})
 _ALIASES = {
     "rate": "request_rate",
     "streams": "max_concurrency",

@@ -6,18 +6,18 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.readers.entry import Entry, Reader
 from gpulore.bench.inference.audit.result import Metrics, Phase, Result, Tool, as_dimensions
-from gpulore.bench.inference.audit.rules import Rule
 from gpulore.support.records import Json
 
 _TOOL = Tool(
     "llama-bench",
     {
-        Rule.WARM_UP: "It runs the prompt once and generates one token: check that `samples_ts` is level.",
-        Rule.RECORD_BUILD: "Build llama.cpp from a git checkout, and keep the `build:` line under its table.",
-        Rule.FIRST_TOKEN: "Time the prompt with `-p N`, and decode after it with `-d N -n M`.",
-        Rule.DIMENSION_UNKNOWN: "Run it with `-o json`, which records every setting.",
+        rules.WARM_UP: "It runs the prompt once and generates one token: check that `samples_ts` is level.",
+        rules.RECORD_BUILD: "Build llama.cpp from a git checkout; keep the `build:` line under its table.",
+        rules.FIRST_TOKEN: "Time the prompt with `-p N`, and decode after it with `-d N -n M`.",
+        rules.DIMENSION_UNKNOWN: "Run it with `-o json`, which records every setting.",
     },
 )
 # The table's headings, where they are not the JSON's keys.

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.readers.entry import Entry, Reader
 from gpulore.bench.inference.audit.readers.serving_script import read_run
 from gpulore.bench.inference.audit.result import Result, Tool
-from gpulore.bench.inference.audit.rules import Rule
 
 _TOOL = Tool(
     "SGLang bench_serving",
     {
-        Rule.WARM_UP: "Pass `--warmup-requests 2`, and state that beside the result.",
-        Rule.RECORD_BUILD: "Audit the file of `--output-file`: it has the version, if the server is SGLang.",
-        Rule.FAILED_REQUESTS: "Read the errors with `--output-details`, remove the cause and measure again.",
-        Rule.PREFIX_CACHE: "Pass `--flush-cache`, or start the server with `--disable-radix-cache`.",
+        rules.WARM_UP: "Pass `--warmup-requests 2`, and state that beside the result.",
+        rules.RECORD_BUILD: "Audit the file of `--output-file`: it has the version, if the server is SGLang.",
+        rules.FAILED_REQUESTS: "Read the errors with `--output-details`, remove the cause and measure again.",
+        rules.PREFIX_CACHE: "Pass `--flush-cache`, or start the server with `--disable-radix-cache`.",
     },
 )
 _ALIASES = {"model_path": "model", "attention_backend": "attention"}

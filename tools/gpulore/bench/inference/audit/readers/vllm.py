@@ -7,23 +7,23 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from gpulore.bench.inference.audit import rules
 from gpulore.bench.inference.audit.readers.entry import Entry, Reader
 from gpulore.bench.inference.audit.readers.serving_script import console_tables, read_run
 from gpulore.bench.inference.audit.result import Metrics, Result, Tool, as_dimensions, dimension_name
-from gpulore.bench.inference.audit.rules import Rule
 
 _USE_A_SERVER = {
-    Rule.FIRST_TOKEN: "Use `vllm bench serve` on a streaming endpoint, with ttft and tpot among its metrics."
+    rules.FIRST_TOKEN: "Use `vllm bench serve` on a streaming endpoint, with ttft and tpot among its metrics."
 }
 _SERVE = Tool(
     "vllm bench serve",
     {
         **_USE_A_SERVER,
-        Rule.WARM_UP: "Run it twice with other seeds first, then pass `--metadata warmups=2`.",
-        Rule.RECORD_BUILD: "Pass the server's version: `--save-result --metadata version=VERSION`.",
-        Rule.DIMENSION_UNKNOWN: "Record them with `--save-result --metadata NAME=VALUE`.",
-        Rule.FAILED_REQUESTS: "Read the errors with `--save-detailed`, remove the cause and measure again.",
-        Rule.PREFIX_CACHE: "Give each run its own `--seed`, or switch the cache off, and record that with "
+        rules.WARM_UP: "Run it twice with other seeds first, then pass `--metadata warmups=2`.",
+        rules.RECORD_BUILD: "Pass the server's version: `--save-result --metadata version=VERSION`.",
+        rules.DIMENSION_UNKNOWN: "Record them with `--save-result --metadata NAME=VALUE`.",
+        rules.FAILED_REQUESTS: "Read the errors with `--save-detailed`, remove the cause and measure again.",
+        rules.PREFIX_CACHE: "Give each run its own `--seed`, or switch the cache off, and record that with "
         "`--metadata seed=N` or `--metadata prefix_caching=false`.",
     },
 )
