@@ -224,6 +224,12 @@ sources:
     package: pkg:pypi/llama-cpp-python@0.3.38?file_name=llama_cpp_python-0.3.38.tar.gz
     path: llama_cpp_python-0.3.38/vendor/llama.cpp/src/llama-quant.cpp
     sha256: 37aedf9e91178e0f68544380e258784a03e579c6278345936c556be5f998dc08
+  nccl-2.30.7-net:
+    title: NCCL
+    version: 2.30.7
+    licence: Apache-2.0
+    url: https://raw.githubusercontent.com/NVIDIA/nccl/v2.30.7-1/src/transport/net.cc
+    unpinned: Only in NCCL's repository, since its packages hold the compiled library; nobody has downloaded it with gpulore yet.
   transformers-5.27.1-generation:
     title: transformers
     version: 5.27.1

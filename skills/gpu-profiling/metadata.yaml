@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   choosing-a-profiler:
-    version: 1.2.0
+    version: 1.3.0
     status: candidate
     empirical: not_run
     scope: general
@@ -15,7 +15,7 @@ references:
       failure_modes: A profiler changes what it measures, and its defaults change between versions.
     sources: [nsys-2025.3-guide]
   kernel-bounds:
-    version: 1.0.0
+    version: 1.1.0
     status: candidate
     empirical: not_run
     scope: general
@@ -32,6 +32,7 @@ claims:
   profile-labels: {source: torch-2.16.0-autograd-profiler, at: {lines: 890-892}}
   profile-warm-up: {source: torch-2.16.0-profiler, at: {symbol: schedule}}
   profile-last-cycle: {source: torch-2.16.0-profiler, at: {symbol: _KinetoProfile.export_chrome_trace}}
+  profile-no-wait: {advice: 'each wait empties the GPU''s queue, so the next step starts on an idle GPU'}
   profile-shapes: {source: torch-2.16.0-profiler, at: {lines: 330-333}}
   profile-with-flops: {source: torch-2.16.0-profiler, at: {lines: 300-301}}
   profile-busy-first: {advice: "a faster kernel gains little while the GPU waits for the host"}
@@ -67,6 +68,7 @@ claims:
   bound-wave: {source: ncu-2026.1-guide, at: {lines: '823'}}
   bound-tail: {source: ncu-2026.1-guide, at: {lines: 1767-1768}}
   bound-wave-example: {advice: "the last block starts only when one of the first wave has ended"}
+  bound-which-peak: {advice: tensor cores run only matrix multiply-accumulate instructions}
   bound-mfu: {source: lightning-2.6.6, at: {lines: 196-202}}
   bound-mfu-count: {advice: "counting wasted work would let a slower run score higher"}
   bound-flop-counter: {source: torch-2.16.0-flops, at: {lines: 959-965}}

@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   data-and-storage:
-    version: 1.0.0
+    version: 1.1.0
     status: candidate
     empirical: not_run
     scope: general
@@ -17,7 +17,7 @@ references:
       prerequisites: A loop that can be run on its real data. Dropping a file from the page cache needs Linux.
       failure_modes: Network filesystems and virtual disks have caches of their own. Object stores and GPUDirect Storage are not covered.
   host:
-    version: 1.0.0
+    version: 1.1.0
     status: candidate
     empirical: not_run
     scope: general
@@ -30,7 +30,7 @@ references:
       prerequisites: A PyTorch program that can be traced. The commands for limits and NUMA need Linux.
       failure_modes: The effects depend on the CPU. No probe covers garbage collection, container limits or NUMA.
   several-gpus:
-    version: 1.0.0
+    version: 1.1.0
     status: candidate
     empirical: not_run
     scope: general
@@ -52,20 +52,24 @@ claims:
   data-pin-sparingly: {source: cuda-runtime-13.5.76, at: {lines: 4774-4777}}
   data-no-workers: {source: torch-2.16.0-loader, at: {lines: 171-173}}
   data-starved: {check: starved-loader}
+  data-starved-ratio: {advice: 'the probe sets both the step''s time and the loader''s, and without workers they add up'}
   data-worker-count: {advice: "together the workers must finish one batch in the time of one step"}
   data-persistent: {source: torch-2.16.0-loader, at: {lines: 203-205}}
   data-prefetch: {source: torch-2.16.0-loader, at: {lines: 198-202}}
   data-page-cache: {check: page-cache}
   data-read-counters: {source: psutil-7.2.2, at: {lines: 1454-1457}}
+  data-record-stream: {source: torch-2.16.0-tensor-docs, at: {lines: 4014-4026}}
   data-other-caches: {advice: "the call asks only this kernel to drop pages that it can read again from elsewhere"}
   data-mmap: {source: torch-2.16.0-serialization, at: {lines: 1388-1393}}
   data-dummy-weights: {source: vllm-0.35.0-troubleshooting, at: {lines: 18-19}}
   data-local-disk: {source: vllm-0.35.0-troubleshooting, at: {lines: 15-16}}
   data-eager-load: {source: vllm-0.35.0-load, at: {lines: 64-77}}
   data-compile-cache: {source: vllm-0.35.0-tuning, at: {lines: '23'}}
+  data-copy-stream: {advice: 'work on one stream runs in order, so a copy can overlap only another stream''s kernels'}
   # The host
   host-launches: {check: launches}
   host-graph-limits: {advice: "a replay runs only what was captured, and none of the Python around it"}
+  host-graph-warm-up: {source: torch-2.16.0-graphs, at: {lines: 1755-1768}}
   host-graph-inputs: {source: torch-2.16.0-graphs, at: {lines: 1886-1893}}
   host-item: {check: hidden-sync}
   host-nonzero: {source: torch-2.16.0-docs, at: {lines: 8673-8674}}
@@ -73,6 +77,7 @@ claims:
   host-empty-cache: {source: torch-2.16.0-memory, at: {symbol: empty_cache}}
   host-allocation-cost: {check: allocator}
   host-allocator-stats: {source: torch-2.16.0-memory, at: {lines: 307-312}}
+  host-binding-inherited: {advice: on Linux a new thread or process starts with the affinity of the thread that made it}
   host-loading-mode: {source: cuda-13.5-driver, at: {lines: 7956-7959}}
   host-lazy-latency: {source: cuda-13.5-driver, at: {lines: 8021-8025}}
   host-gc-pause: {advice: "a full collection visits every tracked object while it holds the interpreter"}
@@ -84,17 +89,19 @@ claims:
   host-vllm-cores: {source: vllm-0.35.0-tuning, at: {lines: 522-530}}
   host-numa: {source: vllm-0.35.0-tuning, at: {lines: 191-193}}
   host-numa-binding: {source: torch-2.16.0-numa, at: {lines: 44-53}}
+  host-numa-mapping: {advice: the launcher binds a worker before it has chosen its GPU}
   # Several GPUs
   ranks-enqueued: {source: nccl-2.32.7, at: {lines: 538-543}}
   ranks-barrier: {source: torch-2.16.0-c10d, at: {lines: 6459-6462}}
   ranks-late: {check: slowest-rank}
+  ranks-log-line: {source: nccl-2.30.7-net, at: {lines: 323-332}}
   ranks-straggler: {advice: "no rank can finish an all-reduce before the last one has joined it"}
   ranks-bus-all-reduce: {source: deepspeed-0.20.3, at: {lines: 47-49}}
   ranks-bus-all-gather: {source: deepspeed-0.20.3, at: {lines: 43-46}}
   ranks-bus-broadcast: {source: deepspeed-0.20.3, at: {lines: 50-52}}
   ranks-units: {source: deepspeed-0.20.3, at: {lines: 47-62}}
   ranks-above-link: {advice: "it is computed from the time and a model of the traffic, not counted on a wire"}
-  ranks-transport: {source: vllm-0.35.0-parallelism, at: {lines: 213-219}}
+  ranks-transport: {source: vllm-0.35.0-parallelism, at: {lines: '219'}}
   ranks-interface: {source: vllm-0.35.0-troubleshooting, at: {lines: 125-130}}
   ranks-no-nvlink: {source: vllm-0.35.0-parallelism, at: {lines: '23'}}
   ranks-buckets: {source: torch-2.16.0-ddp, at: {lines: 712-717}}

@@ -36,7 +36,7 @@ references:
       prerequisites: A runtime that can stream its tokens, and a machine on which every side can run back to back.
       failure_modes: It does not cover output quality, several GPUs or a server's load model. Tools' defaults change between versions.
   timing-recipes:
-    version: 1.0.0
+    version: 1.1.0
     status: candidate
     empirical: not_run
     scope: general
@@ -70,6 +70,8 @@ claims:
   warm-until-steady: {advice: "no fixed count suits both a plain kernel and one that compiles"}
   # Clocks, power and temperature
   power-cap: {source: nvml-13.5, at: {lines: 3710-3716}, check: clock-drift}
+  recipe-atol: {advice: the allowed difference is `atol` plus `rtol` times the expected value's size}
+  recipe-batch: {advice: the host queues the next call without waiting for the last}
   sustained-slower: {check: clock-drift}
   thermal-slowdown: {source: nvml-13.5, at: {lines: 3744-3762}}
   power-average: {source: nvml-13.5, at: {lines: 7289-7298}}
@@ -224,8 +226,9 @@ claims:
   recipe-do-bench-cold: {source: triton-3.9.0, at: {lines: 349-354}}
   recipe-event-cost: {check: timers}
   recipe-graph-timer: {source: triton-3.9.0, at: {lines: 186-207}}
-  recipe-graph-warm-up: {source: torch-2.16.0-graphs, at: {lines: 1755-1758}}
+  recipe-graph-warm-up: {source: torch-2.16.0-graphs, at: {lines: 1755-1768}}
   recipe-jax-ready: {source: jax-0.10.2, at: {symbol: block_until_ready}}
+  recipe-latency: {advice: 'a caller that needs the result pays for the launch, the kernels and the wait in turn'}
   recipe-jax-put: {source: jax-0.10.2, at: {lines: 2066-2067}}
   recipe-cupy: {source: cupy-14.2.0, at: {lines: 87-93}}
   recipe-cupy-units: {source: cupy-14.2.0, at: {lines: 49-52}}

@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   serving-under-load:
-    version: 1.0.0
+    version: 1.1.0
     status: candidate
     empirical: not_run
     scope: general
@@ -19,6 +19,7 @@ references:
 claims:
   # Serving under load
   serve-closed-loop: {check: closed-loop}
+  serve-closed-loop-ratio: {advice: the probe sets the stall's length and how many requests arrive during it}
   serve-default-rate: {source: vllm-0.35.0-serve, at: {lines: 1821-1827}}
   serve-poisson: {source: vllm-0.35.0-serve, at: {lines: 1830-1839}}
   serve-concurrency-cap: {source: vllm-0.35.0-serve, at: {lines: 1754-1764}}
@@ -27,8 +28,9 @@ claims:
   serve-warm-ups: {source: vllm-0.35.0-serve, at: {lines: 1856-1862}}
   serve-overload: {advice: "above capacity each request finds a longer queue than the last"}
   serve-tail-samples: {advice: "a percentile is set by the few samples beyond it, and a mean of percentiles is not a percentile"}
-  serve-goodput: {source: vllm-0.35.0-serve, at: {lines: 694-803}}
+  serve-goodput: {source: vllm-0.35.0-serve, at: {lines: 713-716}}
   serve-goodput-flag: {source: vllm-0.35.0-serve, at: {lines: 1946-1953}}
+  serve-goodput-rate: {source: vllm-0.35.0-serve, at: {lines: '803'}}
   serve-waiting: {source: vllm-0.35.0-metrics, at: {lines: '57'}}
   serve-preemption: {source: vllm-0.35.0-tuning, at: {lines: 67-69}}
   serve-preemption-remedy: {source: vllm-0.35.0-tuning, at: {lines: 76-79}}

@@ -105,6 +105,12 @@ def test_a_block_that_needs_a_gpu_or_is_not_run_is_well_formed(block):
         assert _is_named_by_a_command(block), "no command builds this block"
 
 
+def test_the_open_loop_reports_a_run_in_which_every_request_fails(capsys):
+    block = next(block for block in BLOCKS if block.file == "open_loop.py")
+    _run(block._replace(code=block.code.replace("await asyncio.sleep(0.01)", "raise ConnectionError")))
+    assert capsys.readouterr().out.count("failed 200 of 200") == 2
+
+
 def test_review_has_no_warning_for_any_block(cli, tmp_path):
     for number, block in enumerate(block for block in BLOCKS if block.language == "python"):
         (tmp_path / f"block_{number}.py").write_text(block.code, "utf-8")
