@@ -78,6 +78,7 @@ def test_any_name_can_be_a_title_or_code(name):
 
 
 def test_a_page_links_and_carries_a_guides_sections_and_subsections():
+    sections = sorted({claim.section for claim in GuideClaim} - {GuideClaim.GEN_IDLE_GPU.section})
     cell = Text("idle", anchor="inference-benchmark-method.md#use-an-idle-gpu")
     page = render.to_html(
         Report(
