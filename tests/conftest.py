@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from gpulore.cli import main
+from gpulore.cli._failures import UNEXPECTED
 from gpulore.support.rules import command_of
 
 ROOT = Path(__file__).parent.parent
@@ -57,6 +58,7 @@ def cli():
 
     def run(*args, **options):
         result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, **options)
+        assert UNEXPECTED not in result.stderr, result.stderr
         codes = re.findall(r'(?m)(?:: (?:error|warning|note)\[|^ +"rule": ")([\w-]+)', result.stdout)
         assert [code for code in set(codes) if not command_of(code)] == []
         return result

@@ -70,7 +70,7 @@ def test_counters_and_traces_that_are_unavailable_warn_and_the_timing_goes_on(co
         (["quick", "--budget", "nan"], "budget must be a number"),
         (["quick", "--metrics", "speed"], "speed"),
         (["quick", "--out", "."], "it is a folder"),
-        (["quick", "--out", "b.py"], "--out would overwrite an input"),
+        (["quick", "--out", "b.py"], "would overwrite a file that gpulore did not write"),
         (["quick", "--out", "r", "--html", "./r"], "--html would overwrite the file of --out"),
     ],
 )
@@ -80,9 +80,9 @@ def test_errors(compare, arguments, cause):
     assert cause in run.stderr
 
 
-def test_no_gpu_is_one_line_that_names_the_cpu(compare, monkeypatch):
+def test_no_gpu_is_one_line_that_names_the_cpu(compare, cli, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    run = compare("quick", "--device", "cuda")
+    run = cli("compare", "b.py:slow", "b.py:quick")
     assert (run.exit_code, run.stderr.count("\n")) == (2, 1)
     assert "--device cpu" in run.stderr
 

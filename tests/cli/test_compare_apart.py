@@ -292,7 +292,7 @@ def test_one_command_is_timed_under_each_sides_variables(cli):
         ("--command|echo 2it/s|--command|echo 3s/it|--figure|\\d", "by 's/it', and an earlier one by 'it/s'"),
         ("--command|sleep 9|--command|true|--timeout|0.2", "timed out"),
         ("--command|true|--command|true|--figure|(", "no regular expression"),
-        ("--from|a.json|--from|b.json", "joins the shards"),
+        ("--from|a.json|--from|b.json", "takes one value"),
         ("--command|true", "two commands are needed"),
         ("--command|true|--command|true|--cache|cold", "--cache does not apply to commands"),
         ("bench.py:run|--base|nowhere", "git knows no commit `nowhere`"),

@@ -102,7 +102,7 @@ def test_an_edited_record_fails_and_can_be_judged_again(cli, saved):
         (["--device", "tpu"], "Use cuda, cuda:N or cpu"),
         (["--from", "absent.json"], "absent.json: cannot read it"),
         (["--from", "RECORD", "--quick"], "--quick has no effect"),
-        (["--from", "RECORD", "--html", "RECORD"], "would overwrite an input"),
+        (["--from", "RECORD", "--html", "RECORD"], "would overwrite gpulore's probe record"),
         (["--list", "--out", "RECORD"], "saves no record"),
         (["timers", "--from", "RECORD", "--out", "RECORD"], "would drop the other checks"),
     ],

@@ -187,10 +187,10 @@ def test_a_bad_argument_is_refused_before_any_work(machine, bad):
 
 
 def test_a_failing_generator_keeps_the_old_record(machine, tmp_path):
-    (tmp_path / "r.json").write_text("old")
+    (tmp_path / "r.json").write_text(old := '{"format": 1, "kind": "generation"}')
     with pytest.raises(ZeroDivisionError):
         time_generation(lambda: (1 // n for n in (2, 1, 0)), device="cpu", out=tmp_path / "r.json")
-    assert (tmp_path / "r.json").read_text() == "old"
+    assert (tmp_path / "r.json").read_text() == old
 
 
 def test_without_a_gpu_it_names_the_next_step(monkeypatch):

@@ -10,9 +10,12 @@ from typing import Any
 
 import click
 
-from gpulore.support.errors import GpuloreError
+from gpulore.cli._arguments import given_options, refuse_lost_values
+from gpulore.cli._failures import report_failure
+from gpulore.cli._output import flush_json
 from gpulore.support.version import __version__
 
+_GIVEN = "the arguments, and the values of their options"
 _COMMANDS = {
     "Measure": {
         "review": "Does this benchmark script time the GPU correctly?",
@@ -60,6 +63,16 @@ class _Group(click.Group):
             gc.enable()
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        ctx.meta[_GIVEN] = args, given_options(None, args)  # in case there is no such command
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command is not None:
+            ctx.meta[_GIVEN] = args, (given := given_options(command, arguments))
+            refuse_lost_values(command, given)
+        return name, command, arguments
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, group in _COMMANDS.items():
             with formatter.section(title):
@@ -71,17 +84,14 @@ class _Group(click.Group):
                 stream.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except GpuloreError as error:
-            click.echo(f"error: {error}", err=True)
-        except BrokenPipeError:
-            raise  # click ends quietly on it
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            click.echo(f"error: {place}{error.strerror or error}. Fix that and run it again.", err=True)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(130)
-        raise click.exceptions.Exit(2)
+        except (click.exceptions.Exit, BrokenPipeError):  # click ends quietly on both
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            arguments, given = ctx.meta.get(_GIVEN, ((), {}))
+            status = report_failure(error, given.get("output_format", [None])[-1], arguments)
+            raise click.exceptions.Exit(status) from None
+        finally:
+            flush_json()
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

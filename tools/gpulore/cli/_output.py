@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import json
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import require_writable, write_atomic
-from gpulore.support.records import dump_json, write_record
+from gpulore.support.outputs import require_replaceable, write_output
+from gpulore.support.records import Json, dump_json, plain, write_record
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from gpulore.support.report import Report
 
 _F = TypeVar("_F", bound=Callable[..., Any])
+_PENDING = "pending JSON"
 
 
 def format_option(*more: str) -> Callable[[_F], _F]:
@@ -28,71 +31,69 @@ def format_option(*more: str) -> Callable[[_F], _F]:
     )
 
 
-def file_option(flag: str, help: str) -> Callable[[_F], _F]:
-    """An output file, checked before the command does any work."""
+def file_option(flag: str, help: str, kind: str | None) -> Callable[[_F], _F]:
+    """An output file, checked before any work. ``kind`` is a record's, or None for a page."""
 
     def check(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
-        if path is not None:
-            require_writable(path)
+        if path is None:
+            return None
+        require_replaceable(path, kind or f"{ctx.command.name} page")
+        taken_by = ctx.meta.setdefault(f"output {os.path.realpath(path)}", flag)
+        if taken_by != flag and not path.is_char_device():
+            cause = f"{flag} would overwrite the file of {taken_by}"
+            raise GpuloreError(cause, path=path, hint="Give it another path.", kind="usage")
         return path
 
     return click.option(flag, type=click.Path(path_type=Path), metavar="FILE", callback=check, help=help)
 
 
-html_option = file_option("--html", "Also write one self-contained page with plots.")
+html_option = file_option("--html", "Also write one self-contained page with plots.", None)
 
 
-def input_option(
-    *names: str, default: str | None = None, hint: str = "", **attributes: Any
-) -> Callable[[_F], _F]:
-    """An option that names one input. Two are refused, where click would keep the last without a word."""
-
-    def only(ctx: click.Context, param: click.Parameter, given: tuple[object, ...]) -> object:
-        first, *others = dict.fromkeys(given or [None])
-        if others:
-            cause = f"{names[0]} takes one {param.metavar}, and was given {first} and {others[0]}"
-            raise GpuloreError(cause, hint=f"Run the command once for each. {hint}".rstrip())
-        return first
-
-    defaults = [default] if default else []
-    return click.option(*names, multiple=True, default=defaults, callback=only, **attributes)
-
-
-def saved_option(help: str, hint: str = "") -> Callable[[_F], _F]:
+def saved_option(help: str) -> Callable[[_F], _F]:
     """``--from FILE``, passed as ``saved``."""
-    return input_option(
-        "--from", "saved", type=click.Path(path_type=Path), metavar="FILE", help=help, hint=hint
-    )
-
-
-def require_apart(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
-    """Output files, each under its option, must not replace an input or each other."""
-    taken = {path.resolve(): "an input" for path in inputs if path}
-    for option, path in outputs.items():
-        if path is None or path.is_char_device():
-            continue
-        if what := taken.get(path.resolve()):
-            raise GpuloreError(f"{option} would overwrite {what}", path=path, hint="Give it another path.")
-        taken[path.resolve()] = f"the file of {option}"
+    return click.option("--from", "saved", type=click.Path(path_type=Path), metavar="FILE", help=help)
 
 
 def print_json(value: Any) -> None:
-    click.echo(dump_json(value))
+    """Print it when the `gpulore` command ends, so that a failure before then joins the same document."""
+    if (ctx := click.get_current_context(silent=True)) and ctx.parent:
+        flush_json()
+        ctx.meta[_PENDING] = plain(value)
+    else:
+        click.echo(dump_json(value))
+
+
+def flush_json(error: Json | None = None, *, one_line: bool = False) -> None:
+    """Print what ``print_json`` holds, with the key ``error`` if there is one."""
+    document = click.get_current_context().meta.pop(_PENDING, None)
+    if error is not None:
+        document = (document or {}) | {"error": error}
+    if document is not None:
+        click.echo(json.dumps(document) if one_line else dump_json(document))
+
+
+def write_page(path: Path, report: Report) -> None:
+    from gpulore.support.render import to_html
+
+    command = click.get_current_context().command.name or ""
+    write_output(path, f"{command} page", to_html(report, command))
+    say(f"Wrote {path}")
 
 
 def print_report(report: Report, data: Any, output_format: str, html: Path | None = None) -> None:
     """Print ``data`` for ``json``, else the report as ``text`` or ``markdown``; write its page if asked."""
     from gpulore.support import render
+    from gpulore.support.redaction import redact
 
-    if html is not None:
-        write_atomic(html, render.to_html(report))
-        say(f"Wrote {html}")
     if output_format == "json":
-        print_json(data)
+        print_json(redact(plain(data)))
     elif output_format == "markdown":
         click.echo(render.to_markdown(report), nl=False)
     else:
         render.to_terminal(report)
+    if html is not None:
+        write_page(html, report)
 
 
 def save_and_print(

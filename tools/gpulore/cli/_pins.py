@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from gpulore.cli._output import input_option, progress_bars, say
+from gpulore.cli._output import progress_bars, say
 from gpulore.knowledge.derived import footnotes
 from gpulore.knowledge.derived.migration import upgraded
 from gpulore.knowledge.library.journal import transaction
@@ -25,7 +25,7 @@ from gpulore.knowledge.pins.passages.pdf import span_of
 from gpulore.support.render import CONTROL
 from gpulore.support.units import count
 
-root_option = input_option(
+root_option = click.option(
     "--root",
     type=click.Path(path_type=Path),
     default=".",

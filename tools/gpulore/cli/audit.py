@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from gpulore.bench.inference.audit.judge import audit
 from gpulore.bench.inference.audit.read import read_results
@@ -12,9 +13,8 @@ from gpulore.bench.inference.audit.report import to_json, to_report
 from gpulore.bench.inference.audit.result import dimension_name
 from gpulore.bench.inference.audit.rules import RULES
 from gpulore.cli._findings import print_findings
-from gpulore.cli._output import format_option, html_option, print_report, require_apart, say
-from gpulore.support.files import write_atomic
-from gpulore.support.render import to_html
+from gpulore.cli._output import format_option, html_option, print_report, write_page
+from gpulore.support.redaction import redact
 from gpulore.support.units import count
 
 
@@ -61,13 +61,13 @@ def command(
       gpulore audit f16.json q4.json --vary dtype
       gpulore audit rate-*.json --vary request_rate --html load.html
     """
-    require_apart({"--html": html}, files)
     results = [result for path in dict.fromkeys(files) for result in read_results(path)]
+    redacted = redact([{"dimensions": result.dimensions, "build": result.build} for result in results])
+    results = [replace(result, **fields) for result, fields in zip(results, redacted, strict=True)]
     names = [dimension_name(name) for given in vary for name in given.split(",") if name.strip()]
     done = audit(results, names, ignore)
     if html:
-        write_atomic(html, to_html(to_report(done, done.findings)))
-        say(f"Wrote {html}")
+        write_page(html, to_report(done, done.findings))
     if output_format == "markdown":
         print_report(to_report(done, done.findings), None, output_format)
         ctx.exit(int(any(strict or finding.severity == "error" for finding in done.findings)))

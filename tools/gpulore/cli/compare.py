@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,17 +27,15 @@ from gpulore.cli._output import (
     file_option,
     format_option,
     html_option,
-    input_option,
     print_json,
     progress_bars,
-    require_apart,
     saved_option,
     say,
+    write_page,
 )
 from gpulore.cli._sides import Apart, sides_options
 from gpulore.support import render
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import write_atomic
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _SHOWING = {"saved", "require", "max_slowdown", "out", "html", "output_format"}
@@ -48,7 +46,7 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
 @click.command("compare")
 @click.argument("baseline", required=False)
 @click.argument("candidate", required=False)
-@input_option(
+@click.option(
     "--inputs",
     metavar="FILE:FUNC",
     help="A function that draws new arguments for both: a tuple, a dict or one value.",
@@ -93,11 +91,8 @@ _FOR_FUNCTIONS = {"baseline", "candidate", "inputs", "clock", "cache", "regime",
     type=fraction,
     help="Exit 1 only if the result is invalid, or shown to be slower by more than this, such as 0.03.",
 )
-@saved_option(
-    "Show a saved record instead of measuring.",
-    "`gpulore sweep --from A --from B` joins the shards of a sweep.",
-)
-@file_option("--out", "Save the record, with its raw samples.")
+@saved_option("Show a saved record instead of measuring.")
+@file_option("--out", "Save the record, with its raw samples.", "comparison")
 @html_option
 @format_option("markdown", "bencher")
 @click.pass_context
@@ -131,7 +126,7 @@ def command(
       gpulore compare --from result.json --format markdown
     """
     if not saved:
-        result = _compare(ctx, measuring, {"--out": out, "--html": html})
+        result = _compare(ctx, measuring)
     elif any(
         ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in ctx.params.keys() - _SHOWING
     ):
@@ -139,7 +134,6 @@ def command(
             "--from shows a record as it was measured", hint="Leave out the functions and their options."
         )
     else:
-        require_apart({"--html": html}, [saved, out])
         result = Comparison.load(saved)
     record = ComparisonRecord.from_json(result.record)
     gate = apply_gate(record, require, measuring["max_slowdown"])
@@ -150,8 +144,7 @@ def command(
     finally:  # a full disk must not cost the measurement
         _show(result, record, gate, output_format)
     if html is not None:
-        write_atomic(html, render.to_html(comparison_report(record, gate)))
-        say(f"Wrote {html}")
+        write_page(html, comparison_report(record, gate))
     if gate and not gate.passed:
         ctx.exit(1)
 
@@ -167,7 +160,7 @@ def _show(result: Comparison, record: ComparisonRecord, gate: Gate | None, outpu
         say(gate.message)
 
 
-def _compare(ctx: click.Context, options: dict[str, Any], outputs: Mapping[str, Path | None]) -> Comparison:
+def _compare(ctx: click.Context, options: dict[str, Any]) -> Comparison:
     """Measure what the arguments name. Its sides get their own processes if they must."""
     apart = Apart.take(options)
     baseline, candidate, inputs, *others = map(
@@ -186,7 +179,6 @@ def _compare(ctx: click.Context, options: dict[str, Any], outputs: Mapping[str, 
     if apart.has_places:
         split_target(baseline)  # KernelBench files run in one process
     job, files = _job(baseline, candidate or baseline, inputs, *others)
-    require_apart(outputs, files)
     if not apart.has_places:
         try:
             return _measure(job, **options)

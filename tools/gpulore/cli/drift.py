@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gpulore.cli._output import format_option, input_option, print_json, say
+from gpulore.cli._output import format_option, print_json, say
 from gpulore.cli._pins import (
     download_options,
     echo,
@@ -32,7 +32,7 @@ from gpulore.knowledge.pins.verifying import pinned_sources
 @click.option(
     "--to", metavar="NEW", help="A version (2026.1 finds 2026.1.0.9), tag or address. [default: newest]"
 )
-@input_option("--path", metavar="FILE", help="The file in the new version, if it was renamed.")
+@click.option("--path", metavar="FILE", help="The file in the new version, if it was renamed.")
 @click.option("--record", is_flag=True, help="Tell readers the version in which a passage is unchanged.")
 @root_option
 @private_option

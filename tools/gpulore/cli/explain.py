@@ -10,7 +10,7 @@ import click
 from gpulore.bench.analysis.amdahl import AmdahlVerdict
 from gpulore.bench.analysis.traces.blocks import TOP, explanation_blocks
 from gpulore.bench.analysis.traces.paths import Request, explain_paths
-from gpulore.cli._output import format_option, html_option, print_report, require_apart
+from gpulore.cli._output import format_option, html_option, print_report
 from gpulore.support.report import Report, as_typed
 
 
@@ -91,8 +91,6 @@ def command(
     counts = [*steps, *steps] if steps else [None, None]
     request = Request(paths, counts[: len(paths)], step, claims, timed, untraced, draw=html is not None)
     result, timelines = explain_paths(request)
-    ranks = [row.path for job in result.jobs for row in job.ranks]
-    require_apart({"--html": html}, map(Path, [*ranks, *(run.path for run in result.runs)]))
     title = as_typed(" → ".join(map(str, paths)))
     print_report(Report(title, explanation_blocks(result, top, timelines)), result, output_format, html)
     if claims and result.verdict is not AmdahlVerdict.EXPLAINED:

@@ -20,9 +20,9 @@ from gpulore.bench.analysis.counters.summary import CounterSummary, difference, 
 from gpulore.bench.measure.counters.collect import Request, collect, open_for_counters
 from gpulore.bench.measure.ncu import CACHE_CONTROLS, CLOCK_CONTROLS
 from gpulore.bench.measure.state import seeded
-from gpulore.bench.measure.target import absolute_target, load_target, require_own_imports, split_target
+from gpulore.bench.measure.target import absolute_target, load_target, require_own_imports
 from gpulore.bench.measure.user_code import make_arguments
-from gpulore.cli._output import format_option, html_option, input_option, print_report, require_apart, say
+from gpulore.cli._output import format_option, html_option, print_report, say
 from gpulore.support.report import Report, as_typed
 
 _FOR_RUN = ("inputs", "metrics", "device", "clock_control", "cache_control", "no_cache")
@@ -37,7 +37,7 @@ _FOR_RUN = ("inputs", "metrics", "device", "clock_control", "cache_control", "no
     multiple=True,
     help="Collect the counters of one warm call of this function. Give it twice for the difference.",
 )
-@input_option("--inputs", metavar="FILE:FUNC", help="A function that makes the arguments.")
+@click.option("--inputs", metavar="FILE:FUNC", help="A function that makes the arguments.")
 @click.option(
     "--metrics",
     metavar="NAMES",
@@ -105,8 +105,6 @@ def command(
     for name in () if targets else _FOR_RUN:
         if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
             raise click.UsageError(f"--{name.replace('_', '-')} is for --run; a report is shown as it is.")
-    scripts = [split_target(target)[0] for target in filter(None, (*targets, inputs))]
-    require_apart({"--html": html}, [*paths, *scripts])
     reports = [summarise(read_report(path, decimal_mark), str(path)) for path in paths]
     if targets:
         request = Request(parse_metrics(metrics), clock_control, cache_control, not no_cache)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from gpulore.cli._output import format_option, input_option, print_json, say
+from gpulore.cli._output import format_option, print_json, say
 from gpulore.cli._pins import (
     download_options,
     echo,
@@ -36,7 +36,7 @@ from gpulore.support.commands import command_line
 @click.command("pin")
 @click.argument("source_id", metavar="ID")
 @click.argument("address", required=False)
-@input_option(
+@click.option(
     "--path", metavar="FILE", help="The file in the package, archive or commit; its ending will do."
 )
 @click.option("--commit", metavar="REV", help="For a git address: a full commit id, or a tag to look up.")

@@ -20,14 +20,14 @@ from gpulore.cli._output import (
     html_option,
     print_report,
     progress_bars,
-    require_apart,
     save_and_print,
     saved_option,
     say,
 )
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
-from gpulore.support.records import Json, plain, read_record
+from gpulore.support.outputs import kind_of
+from gpulore.support.records import Json, load_record, plain, read_record
 from gpulore.support.spelling import did_you_mean
 
 _MEASURING_OPTIONS = ("device", "quick", "seed", "timeout")
@@ -39,7 +39,7 @@ _MEASURING_OPTIONS = ("device", "quick", "seed", "timeout")
 @click.option("--quick", is_flag=True, help="Take fewer samples, and leave out the slowest checks.")
 @click.option("--list", "list_checks", is_flag=True, help="List the checks and run none.")
 @saved_option("Show a saved record, judged again from its samples. Needs no GPU.")
-@file_option("--out", "Save the record: verdicts, raw samples, telemetry and environment.")
+@file_option("--out", "Save the record: verdicts, raw samples, telemetry and environment.", "probe")
 @html_option
 @click.option(
     "--seed",
@@ -89,8 +89,8 @@ def command(
             raise GpuloreError("--list reads and saves no record", hint="Drop --from and --out, or --list.")
         print_report(list_report(), _listing(), output_format, html)
         return
-    require_apart({"--out": out, "--html": html}, [])
-    require_apart({"--html": html}, [saved])
+    if checks and out:
+        _refuse_dropping(out, checks)
     crashed = interrupted = False
     if saved is None:
         seed = int.from_bytes(os.urandom(3)) if seed is None else seed
@@ -99,8 +99,6 @@ def command(
         run = read_run(plain(measured), out or "the new record")
     else:
         _refuse_measuring_options(ctx)
-        if checks and out and out.resolve() == saved.resolve():
-            raise GpuloreError("this would drop the other checks", path=out, hint="Give --out another path.")
         record = read_record(saved, "probe", FORMAT)
         run = read_run(record, saved)
         if checks:
@@ -113,6 +111,14 @@ def command(
         option = f"--out {shlex.quote(str(saved))}"
         say(f"{saved}: the record was edited. Restore it, or judge it again by adding `{option}`.")
     ctx.exit(int(crashed or edited))
+
+
+def _refuse_dropping(out: Path, checks: tuple[str, ...]) -> None:
+    """A record of some checks does not make one of other checks obsolete."""
+    earlier = load_record(out, ProbeRecord, "probe", FORMAT).checks if kind_of(out) else ()
+    if any(each.id not in checks for each in earlier):
+        hint = "Give --out another path, or delete the file."
+        raise GpuloreError("this would drop the other checks", path=out, hint=hint, kind="usage")
 
 
 def _require_known(checks: tuple[str, ...]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from gpulore.cli._findings import print_findings
-from gpulore.cli._output import format_option, print_json, say
+from gpulore.cli._output import flush_json, format_option, print_json, say
 from gpulore.cli._reference import command_reference
 from gpulore.cli.check import require_no_errors, require_skills
 from gpulore.knowledge.library.loader import load
@@ -82,6 +82,7 @@ def _build(root: Path, out: Path, output_format: str) -> Library:
         )
     if output_format == "json":
         print_json({"out": str(out), "pages": built.pages, "findings": []})
+        flush_json()  # --serve goes on
     else:
         click.echo(f"Built {count(built.pages, 'page')}. Open {out / 'index.html'}")
     return library

@@ -26,9 +26,7 @@ from gpulore.cli._output import (
     file_option,
     format_option,
     html_option,
-    input_option,
     progress_bars,
-    require_apart,
     save_and_print,
     say,
 )
@@ -40,7 +38,7 @@ _EXAMPLE = "Try `gpulore sweep bench.py:old bench.py:new --inputs bench.py:make 
 
 @click.command("sweep")
 @click.argument("functions", nargs=-1, metavar="BASELINE CANDIDATE...")
-@input_option("--inputs", metavar="FILE:FUNC", help="Draws new arguments. It gets a point's values by name.")
+@click.option("--inputs", metavar="FILE:FUNC", help="Draws new arguments. It gets a point's values by name.")
 @click.option(
     "--grid", multiple=True, metavar="NAME=A,B", help="Values to try. Repeat it for every combination."
 )
@@ -60,7 +58,7 @@ _EXAMPLE = "Try `gpulore sweep bench.py:old bench.py:new --inputs bench.py:make 
     metavar="FILE...",
     help="Show a saved sweep instead of measuring. Several files are joined as its shards.",
 )
-@file_option("--out", "Keep the record here while measuring. An unfinished sweep in it is resumed.")
+@file_option("--out", "Keep the record here while measuring. An unfinished sweep in it is resumed.", "sweep")
 @html_option
 @format_option("markdown")
 @click.pass_context
@@ -87,13 +85,12 @@ def command(
       gpulore sweep --from shard-*.json --html sweep.html
     """
     if not saved:
-        record = _measure(functions, out, html, **measuring)
+        record = _measure(functions, out, **measuring)
     elif any(ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in measuring):
         hint = "Leave out the functions and their options."
         raise GpuloreError("--from shows a record as it was measured", hint=hint)
     else:
         files = [*saved, *map(Path, functions)]  # a shell expands `--from *.json` so
-        require_apart({"--out": out, "--html": html}, files)
         record = join_sweeps(files)
     save_and_print(sweep_report(record), to_json(record), output_format, out, html)
     if record.cells and not any(cell.timed for cell in record.cells):
@@ -103,7 +100,6 @@ def command(
 def _measure(
     functions: Sequence[str],
     out: Path | None,
-    html: Path | None,
     inputs: str | None,
     grid: Sequence[str],
     shard: str,
@@ -113,7 +109,6 @@ def _measure(
     if len(functions) < 2 or inputs is None or not grid:
         raise GpuloreError("a sweep needs a baseline, a candidate, --inputs and --grid", hint=_EXAMPLE)
     files = [split_target(each)[0] for each in (*functions, inputs)]
-    require_apart({"--out": out, "--html": html}, files)
     values = _grid(grid)
     plan = make_plan(_names(functions), values, Options(**options), files)
     by_name = dict(zip((plan.baseline, *plan.candidates), map(absolute_target, functions), strict=True))

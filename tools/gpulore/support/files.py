@@ -103,20 +103,22 @@ def read_text(path: Path, errors: BadBytes = "strict") -> str:
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:
-    """Replace ``path`` whole or not at all, keeping its permissions. Text is written as UTF-8."""
+    """Replace the file that ``path`` leads to, whole or not at all, keeping its permissions."""
     # UTF-8 cannot hold a lone surrogate, so it is written as \udXXX, which JSON reads back unchanged.
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    draft = path.parent / f".{path.name}.{os.urandom(4).hex()}.tmp"
+    require_writable(path)
     try:
         if path.is_char_device() or path.is_fifo():  # /dev/stdout and the like must not be replaced
             path.write_bytes(data)
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
+        file = Path(os.path.realpath(path))
+        draft = file.with_name(f".gpulore.{os.urandom(4).hex()}.tmp")
+        file.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(data)
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            draft.replace(path)
+            if file.exists():
+                draft.chmod(file.stat().st_mode)
+            draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -158,12 +160,20 @@ def _with_line_ends(text: str, old: str) -> str:
 
 def require_writable(path: Path) -> None:
     """Raise if ``path`` cannot be written. Call it before long work, so that the result is not lost."""
-    if path.is_dir():
+    if path.is_char_device() or path.is_fifo():
+        return
+    file = Path(os.path.realpath(path))
+    if file.is_dir():
         raise _unwritable(path, "it is a folder")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if file.is_symlink():
+        raise _unwritable(path, "its links form a loop")
+    # The superuser has access to every file, so the mode counts too.
+    if file.exists() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
+        raise _unwritable(path, "it is read-only")
+    folder = next(parent for parent in file.parents if parent.exists())
     if not folder.is_dir():
         raise _unwritable(path, f"{folder} is not a folder")
-    if not os.access(path if path.exists() else folder, os.W_OK):
+    if not os.access(folder, os.W_OK):
         raise _unwritable(path, "permission denied")
 
 

@@ -1,6 +1,6 @@
 """Reads and writes JSON records. Each says what it is (``kind``) and in which ``format`` version.
 
-msgspec is imported only for typed data, because loading it would slow every `gpulore check`.
+msgspec and redaction are imported only where needed, because loading them would slow every `gpulore check`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import read_text, write_atomic
+from gpulore.support.files import read_text
+from gpulore.support.outputs import write_output
 
 Json = dict[str, Any]
 """Only for foreign JSON on its way in, and for a public ``.record`` on its way out."""
@@ -83,7 +84,12 @@ def _to_builtins(value: object) -> Any:
 
 
 def write_record(path: Path, record: object) -> None:
-    write_atomic(path, dump_json(record) + "\n")
+    """Save a record, redacted. It replaces only an earlier record of its kind."""
+    from gpulore.support.redaction import redact
+
+    data = redact(plain(record))
+    first = {"format": data["format"], "kind": data["kind"]}  # by which `kind_of` knows the file
+    write_output(path, data["kind"], dump_json(first | data) + "\n")
 
 
 def dump_json(value: object) -> str:

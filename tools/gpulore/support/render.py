@@ -1,4 +1,4 @@
-"""Shows a report in a terminal, as Markdown or as a self-contained HTML page."""
+"""Shows a report in a terminal, as Markdown or as a self-contained HTML page, always redacted."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from gpulore.support.excerpts import SECTION, Excerpts
+from gpulore.support.redaction import redact
 from gpulore.support.report import (
     Block,
     Bullets,
@@ -58,6 +59,7 @@ def to_text(report: Report) -> str:
 
 
 def _laid_out(report: Report, console: rich.console.Console) -> str:
+    report = redact(report)
     with console.capture() as captured:
         console.print(_rich_text(report.title, "bold"))
         for block in report.blocks:
@@ -109,6 +111,7 @@ def _rich_text(cell: str | Text, style: str = "") -> rich.text.Text:
 
 
 def to_markdown(report: Report) -> str:
+    report = redact(report)
     parts = [f"### {markdown_text(report.title)}", *map(markdown_block, report.blocks)]
     return "\n\n".join(part for part in parts if part) + "\n"
 
@@ -151,14 +154,16 @@ def markdown_name(name: str) -> str:
     return markdown_text(as_typed(name))
 
 
-def to_html(report: Report) -> str:
+def to_html(report: Report, command: str = "") -> str:
     """A page that needs no other file. It ends with the sections of the guides that it refers to."""
-    excerpts = Excerpts()
+    report, excerpts = redact(report), Excerpts()
+    generator = f"gpulore {command}".rstrip()
     body = "\n".join(html_block(block, excerpts.link) for block in report.blocks)
     style = style_sheet("report") + style_sheet("blocks")
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<meta name="generator" content="{generator}">\n'
         f"<title>{escape(_plain(report.title))}</title>\n<style>\n{style}</style>\n"
         f"<h1>{html_text(report.title)}</h1>\n{body}\n{excerpts.html()}</html>\n"
     )

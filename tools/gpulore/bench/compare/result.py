@@ -15,6 +15,7 @@ from gpulore.bench.compare.report import comparison_report, headline
 from gpulore.support import render
 from gpulore.support.errors import GpuloreError
 from gpulore.support.records import Json, write_record
+from gpulore.support.redaction import redact
 from gpulore.support.report import Report
 
 
@@ -24,6 +25,9 @@ class Comparison:
 
     record: Json
     """Everything, as JSON data: the verdict, the raw samples, the telemetry and the environment."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "record", redact(self.record))
 
     @property
     def verdict(self) -> str:

@@ -32,8 +32,9 @@ from gpulore.bench.measure.device import Device, open_device, parse_device
 from gpulore.bench.measure.environment import read_environment
 from gpulore.bench.measure.telemetry import Telemetry
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import require_writable
+from gpulore.support.outputs import require_replaceable
 from gpulore.support.records import Json, plain, write_record
+from gpulore.support.redaction import redact
 from gpulore.support.units import count, duration
 
 _RUNTIMES = (
@@ -103,7 +104,7 @@ def time_generation(
     named = _scalars("dimensions", dimensions)
     versions = {name: str(version) for name, version in _scalars("build", build).items()}
     if out is not None:
-        require_writable(Path(out))
+        require_replaceable(Path(out), "generation")
     card, wait = _open(str(device))
     time_run = partial(_time_run, generate, wait, tokens_per_chunk)
 
@@ -133,7 +134,7 @@ def time_generation(
     )
     if out is not None:
         write_record(Path(out), record)
-    return Generation(rate.median, first.median, peak, model_bytes, plain(record))
+    return Generation(rate.median, first.median, peak, model_bytes, redact(plain(record)))
 
 
 def _open(name: str) -> tuple[Device, Callable[[], None]]:

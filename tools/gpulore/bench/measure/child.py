@@ -41,7 +41,7 @@ class ChildError(GpuloreError):
     """A call in a worker raised, hung or died. ``detail`` is its traceback or the last of its output."""
 
     def __init__(self, cause: str, how: Literal["raised", "hung", "died"], detail: str = "") -> None:
-        super().__init__(cause)
+        super().__init__(cause, kind=how, traceback=detail or None)
         self.how = how
         self.detail = detail
 

@@ -16,6 +16,7 @@ from gpulore.knowledge.pins.origins import origin_of
 from gpulore.knowledge.pins.passages.text import SourceText
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
+from gpulore.support.redaction import holds_credential
 
 
 def find_source(library: Library, source_id: str) -> Source:
@@ -31,13 +32,13 @@ def find_source(library: Library, source_id: str) -> Source:
 
 def parse_address(typed: str, commit: str | None = None) -> tuple[Address, str | None]:
     """Parse an address from the command line. Also return the path after a package URL's ``#``, if any."""
+    if holds_credential(unquote(typed)):
+        raise GpuloreError("the address holds a password or token", hint="Leave it out: the list is shared.")
     if typed.startswith("pkg:"):
         if commit:
             raise GpuloreError("a package has no commit", hint="Leave out --commit.")
         location, _, path = typed.partition("#")
         return Address("package", location), unquote(path) or None
-    if re.search(r"https?://[^/]*@", typed):
-        raise GpuloreError("the address holds a password or token", hint="Leave it out: the list is shared.")
     if match := re.fullmatch(r"git\+(\w+://[^/]+/[^@]*)@(.+)", typed):
         return Address("git", match[1], commit or match[2]), None
     if commit or typed.startswith("git+") or typed.endswith(".git"):

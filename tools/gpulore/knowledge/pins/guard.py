@@ -12,6 +12,7 @@ import socket
 from urllib.parse import SplitResult, urlsplit
 
 from gpulore.knowledge.pins.errors import Refused, Unreachable
+from gpulore.support.redaction import redact
 
 _ALLOW_PRIVATE = "If you trust this source list, pass --allow-private."
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -27,11 +28,6 @@ def split_url(url: str) -> SplitResult:
     if not well_formed or re.search(r"[\x00-\x20\x7f\\]", url):
         raise Refused(f"{redact(url)!r} is not a web address", hint="Write it as https://HOST/PATH.")
     return parts
-
-
-def redact(url: str) -> str:
-    """``url`` without the password or token that a mirror's address may hold."""
-    return re.sub(r"/t/[\w-]{20,}/", "/t/.../", re.sub(r"//[^/]*@", "//", url))
 
 
 def public_addresses(url: str, *, proxied: bool) -> list[str]:

@@ -33,6 +33,7 @@ from gpulore.knowledge.pins.responses import (
     content_length,
     failure_reason,
 )
+from gpulore.support.redaction import redact
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -77,7 +78,7 @@ def _retried(
                 pause = next(pauses, None)
                 if pause is None or isinstance(error, requests.exceptions.SSLError):
                     raise Unreachable(
-                        f"could not download {guard.redact(url)}: {failure_reason(error)}",
+                        f"could not download {redact(url)}: {failure_reason(error)}",
                         hint="Check the network, proxy and certificate settings, and try again.",
                     ) from None
                 time.sleep(max(pause, error.wait) if isinstance(error, Transient) else pause)
@@ -109,7 +110,7 @@ class Client:
         file.seek(0)
         file.truncate()
         digest = hashlib.sha256()
-        name = urlsplit(url).path.rpartition("/")[2] or guard.redact(url)
+        name = urlsplit(url).path.rpartition("/")[2] or redact(url)
         with self._get(url) as response, self.options.progress(name, content_length(response)) as advance:
             for chunk in body(response, limit):
                 file.write(chunk)
@@ -151,12 +152,12 @@ class Client:
                 url = urljoin(url, requote_uri(location))
             except ValueError:
                 url = location  # the guard says what is wrong with it
-        raise Unreachable(f"{guard.redact(url)} redirects in a loop", hint="Check the address.")
+        raise Unreachable(f"{redact(url)} redirects in a loop", hint="Check the address.")
 
     def _send(self, url: str, headers: Mapping[str, str]) -> requests.Response:
         parts = guard.split_url(url)
         if parts.scheme not in ("http", "https"):
-            raise Refused(f"{guard.redact(url)} is not a web address", hint="Name an https address.")
+            raise Refused(f"{redact(url)} is not a web address", hint="Name an https address.")
         proxies = {**get_environ_proxies(url), **self._access.proxies}
         proxied = bool(select_proxy(url, proxies))
         trusted = self.options.allow_private or self._access.registry is not None

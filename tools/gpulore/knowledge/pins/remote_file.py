@@ -5,8 +5,9 @@ from __future__ import annotations
 import io
 import os
 
-from gpulore.knowledge.pins import guard, limits
+from gpulore.knowledge.pins import limits
 from gpulore.knowledge.pins.http import Client
+from gpulore.support.redaction import redact
 
 _BLOCK = 256 * 1024
 
@@ -38,7 +39,7 @@ class RemoteFile(io.RawIOBase):
             count = max(end - self._start, _BLOCK)
             self._fetched += count
             if count > limits.FILE_BYTES or self._fetched > limits.DOWNLOAD_BYTES:
-                raise limits.too_large(guard.redact(self._url), limits.FILE_BYTES)
+                raise limits.too_large(redact(self._url), limits.FILE_BYTES)
             self._block, _ = self._client.part(self._url, self._start, count)
         data = self._block[self._position - self._start : end - self._start]
         self._position += len(data)

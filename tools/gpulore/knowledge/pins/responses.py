@@ -9,8 +9,9 @@ from collections.abc import Iterator
 import requests
 import urllib3
 
-from gpulore.knowledge.pins import guard, limits
+from gpulore.knowledge.pins import limits
 from gpulore.knowledge.pins.errors import Missing, Unreachable
+from gpulore.support.redaction import redact
 
 _BUSY = {408, 429, 500, 502, 503, 504}
 _BLOCK = 256 * 1024
@@ -37,11 +38,11 @@ def failure_reason(error: BaseException) -> str:
         error = cause
     if isinstance(error, urllib3.exceptions.IncompleteRead):
         return "the download was cut short"
-    return guard.redact(getattr(error, "strerror", None) or str(error))
+    return redact(getattr(error, "strerror", None) or str(error))
 
 
 def check_status(response: requests.Response, *, ranged: bool) -> None:
-    status, url = response.status_code, guard.redact(response.url)
+    status, url = response.status_code, redact(response.url)
     answer = f"HTTP {status}"
     if status in (404, 410):
         raise Missing(f"{url} is not there ({answer})", hint="Check the address.")
@@ -70,7 +71,7 @@ def content_length(response: requests.Response) -> int | None:
 
 
 def body(response: requests.Response, limit: int) -> Iterator[bytes]:
-    url = guard.redact(response.url)
+    url = redact(response.url)
     if (content_length(response) or 0) > limit:
         raise limits.too_large(url, limit)
     size, deadline = 0, time.monotonic() + limits.DOWNLOAD_SECONDS

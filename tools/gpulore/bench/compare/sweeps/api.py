@@ -21,8 +21,9 @@ from gpulore.bench.measure.meter import Meter
 from gpulore.bench.measure.user_code import function_name, source_file
 from gpulore.support import render
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import require_writable
+from gpulore.support.outputs import require_replaceable
 from gpulore.support.records import Json, write_record
+from gpulore.support.redaction import redact
 
 _Function = Callable[..., Any]
 _OPTIONS = ("budget", "margin", "alpha", "clock", "cache", "regime", "tolerance", "timeout", "seed")
@@ -37,7 +38,7 @@ class Sweep:
     @cached_property
     def record(self) -> Json:
         """Everything, as JSON data."""
-        return to_json(self._measured)
+        return redact(to_json(self._measured))
 
     @property
     def cells(self) -> list[Json]:
@@ -112,7 +113,7 @@ def sweep(
     plan = make_plan(names, values, chosen, filter(None, map(source_file, (*functions, inputs))))
     path = None if out is None else Path(out).absolute()
     if path:
-        require_writable(path)
+        require_replaceable(path, "sweep")
     by_name = dict(zip((plan.baseline, *plan.candidates), functions, strict=True))
     workload = Workload(by_name, inputs, values, Meter(open_any_device(str(device))))
     return Sweep(run_sweep(starting_record(plan, (*shard,), path), workload.measure, path, ProgressLines()))

@@ -15,6 +15,7 @@ from gpulore.bench.compare.record import ComparisonRecord, Count, Measurement
 from gpulore.bench.compare.sweeps.plan import Plan
 from gpulore.support.errors import GpuloreError
 from gpulore.support.records import load_record
+from gpulore.support.redaction import redact
 
 KIND = "sweep"
 FORMAT = 1
@@ -122,4 +123,5 @@ def join_sweeps(paths: Sequence[Path]) -> SweepRecord:
 def difference(ours: Plan, theirs: Plan) -> str | None:
     """The first part in which two plans differ. The order of the grid's names counts."""
     parts = Plan.__struct_fields__
-    return next((part for part in parts if repr(getattr(ours, part)) != repr(getattr(theirs, part))), None)
+    saved = [redact([getattr(plan, part) for part in parts]) for plan in (ours, theirs)]
+    return next((part for part, a, b in zip(parts, *saved, strict=True) if repr(a) != repr(b)), None)

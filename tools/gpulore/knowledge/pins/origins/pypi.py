@@ -21,7 +21,6 @@ from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import Address, Options
 from gpulore.knowledge.pins.archives import Members, read_members
 from gpulore.knowledge.pins.errors import Missing, Unreachable
-from gpulore.knowledge.pins.guard import redact
 from gpulore.knowledge.pins.http import Client, RegistryAccess
 from gpulore.knowledge.pins.origins.packages import (
     Package,
@@ -35,6 +34,7 @@ from gpulore.knowledge.pins.remote_file import RemoteFile
 from gpulore.knowledge.pins.responses import NoRanges
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import decode_text, read_text
+from gpulore.support.redaction import redact
 
 _ANY_SDIST = "sdist"  # as a file_name, it means the source archive, whatever that is called
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"

@@ -1,0 +1,130 @@
+"""Credentials and home folders stay out of what is stored and shown. Every secret here is made up."""
+
+import json
+
+import pytest
+
+from gpulore.support.redaction import redact
+from tests.files import write
+
+SECRET = "Fake1Fake2"
+COMMANDS = [
+    "HF_TOKEN={} python a.py",
+    "AWS_SECRET_ACCESS_KEY='{}' run",
+    "WANDB_KEY={}; run",
+    "PGPASSWORD={} psql",
+    "docker run --env=OPENAI_API_KEY={} image",
+    "vllm serve --api-key {} --port 8000",
+    "run --hf_token={}",
+    'run --password "{} and more"',
+    "run ['--token', '{}']",
+    "pip install -i https://user:{}@index.example.org/simple",
+    "git clone https://{}@example.org/a.git",
+    "redis://:a@{}@example.org:6379/0",
+    "scp user:{}@example.org",
+    "curl -u user:{} example.org",
+    "curl -H 'Authorization: Bearer {}'",
+    "curl -H 'Authorization: Basic {}'",
+    'curl -H "X-Api-Key: {}"',
+    """run --config '{{"apiKey": "{}"}}'""",
+    'run --config "{{\\"api_key\\": \\"{}\\"}}"',
+    "wget https://example.org/a?x=1&token={}&y=2",
+    "wget https://example.org/a?X-Amz-Signature={}",
+    "docker login -u me -p {}",
+    "run hf_{0}{0}{0}{0}",
+]
+ORDINARY = [
+    "run --max-tokens 128 --tokenizer gpt2 --eos-token '</s>' --stop-token END --num-key-value-heads 8",
+    "TOKENIZERS_PARALLELISM=false USE_AUTH=1 run max_new_tokens=5 time_per_output_token=3.5ms sort_key=name",
+    "run --api-key $KEY --token ${HF_TOKEN} --no-auth bench.py https://me:$PASSWORD@example.org",
+    "docker run -u 1000:1000 -p 8000:8000 image:tag@sha256:abc python -u bench.py:run",
+    "pkg:pypi/torch@2.6 git+ssh://git@example.org/a.git@v1 https://example.org:8443/home/a@b",
+    "first-token: broken. 3 requests made no token: measure again. The bearer of the token is slow",
+    "void at::native::kernel<4, at::Key>(int) /opt/home/lib /rootless",
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_credential_is_hidden_and_two_are_told_apart(command):
+    sides = redact([command.format(secret) for secret in (SECRET, "Fake3Fake4", SECRET)])
+    assert "Fake" not in " ".join(sides)
+    assert sides[0] == sides[2] != sides[1]
+    assert redact(sides) == sides
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_words_of_the_field_stay(text):
+    assert redact(text) == text
+
+
+def test_a_credential_is_hidden_wherever_it_recurs(monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "From0Env")
+    record = {"env": {"HF_TOKEN": SECRET}, "argv": ["--password", "word"], "log": f"bad {SECRET}, From0Env"}
+    expected = {"env": {"HF_TOKEN": "REDACTED-1"}, "argv": ["--password", "REDACTED-2"]}
+    assert redact(record) == expected | {"log": "bad REDACTED-1, REDACTED-3"}
+
+
+def test_a_second_pass_gives_no_number_twice():
+    assert redact(["--token REDACTED-1", f"--token {SECRET}"]) == ["--token REDACTED-1", "--token REDACTED-2"]
+
+
+def test_home_folders(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/al")
+    text = 'File "/home/al/a.py" -I/home/al /home/alice/venv /Users/bob/venv'
+    assert redact(text) == 'File "~/a.py" -I~ /home/REDACTED-1/venv /Users/REDACTED-2/venv'
+    monkeypatch.setenv("HOME", "/")
+    assert redact("/usr/bin / 2") == "/usr/bin / 2"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    (home := tmp_path / "someone").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(home)
+    return home
+
+
+def test_no_form_of_a_comparison_holds_a_secret_or_the_home_folder(cli, home):
+    command = f"true https://user:Fake0@example.org {home}/x --api-key"
+    sides = ["--command", f"{command} Fake1", "--command", f"{command} Fake2"]
+    options = ["--budget", "0.1", "--baseline-env", "HF_TOKEN=Fake3", "--candidate-env", "HF_TOKEN=Fake3"]
+    shown = cli("compare", *sides, *options, "--out", "r.json", "--html", "r.html", "--format", "markdown")
+    bencher = cli("compare", "--from", "r.json", "--format", "bencher").stdout
+    for text in (shown.output, bencher, (home / "r.json").read_text(), (home / "r.html").read_text()):
+        assert "REDACTED" in text
+        assert "Fake" not in text
+        assert "someone" not in text
+    assert not [name for name in json.loads(bencher) if "(baseline)" in name]
+
+
+def test_a_failed_command_that_prints_its_secret_does_not_publish_it(cli, home):
+    sides = ["--command", "true", "--command", "echo $HF_TOKEN; false"]
+    result = cli("compare", *sides, "--candidate-env", f"HF_TOKEN={SECRET}", "--format", "json")
+    assert "REDACTED" in json.loads(result.stdout)["error"]["message"]
+    assert SECRET not in result.output
+
+
+def test_a_failed_cell_does_not_publish_the_home_folder(cli, home):
+    write(home, {"b.py": "def make(n): return (n,)\ndef a(n): return n\ndef b(n): raise ValueError('x')\n"})
+    sweep = "sweep b.py:a b.py:b --inputs b.py:make --grid n=1 --device cpu --budget 0.1"
+    shown = cli(*sweep.split(), "--out", "s.json", "--html", "s.html", "--format", "markdown")
+    for text in (shown.stdout, (home / "s.json").read_text(), (home / "s.html").read_text()):
+        assert "ValueError" in text
+        assert "someone" not in text
+
+
+def test_an_audit_hides_a_recorded_key_and_still_sees_that_it_differs(cli, root, home):
+    record = json.loads((root / "examples/recorded/genai-fp32.json").read_text())
+    for name in "12":
+        write(home, {name: json.dumps(record | {"dimensions": {"api_key": f"Fake{name}"}})})
+    shown = cli("audit", "1", "2").output
+    assert "api_key differs" in shown
+    assert "Fake" not in shown
+
+
+@pytest.mark.parametrize("address", ["a?token=Fake1", "a?private%5Ftoken=Fake1", "a?sv=1&sig=Fake1Fake2"])
+def test_pin_saves_no_credential(cli, home, address):
+    cli("init")
+    result = cli("pin", "a", f"http://localhost:1/{address}")
+    assert "holds a password or token" in result.stderr
+    assert "Fake" not in result.output + (home / "knowledge/sources.yaml").read_text()

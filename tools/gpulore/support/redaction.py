@@ -1,0 +1,164 @@
+"""Keeps credentials and home folders out of what gpulore stores or shows.
+
+A credential is known by the name that it is given, by its place in an address or a command, or by its
+issuer's prefix. Each becomes ``REDACTED-N``, numbered within one call of ``redact``. So two sides that differ
+only in a secret are still told apart, and the number says nothing about the secret.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
+from itertools import count
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+_MASK = re.compile(r"REDACTED-\d+")
+
+_SECRET_WORD = re.compile(
+    r"(?:secret|password|passwd|passphrase|credentials?|cookie|authorization|(?:api|access|auth)_?(?:key|token)"
+    r"|(?:^|_)(?:auth|bearer|jwt|token)|_(?:pat|pwd)|(?:private|secret|license|account|subscription|app|client"
+    r"|master|admin|encryption|signing|ssh|hf|wandb|ngc|openai)_key|amz_signature|goog_signature)$"
+)
+# In this field most tokens are a model's.
+_MODELS_TOKEN = re.compile(
+    r"(?:^|_)(?:per|first|last|next|new|inter|input|output|max|min|num|one|single|eos|bos|pad|unk|sep|cls|mask"
+    r"|stop|start|end|image|video|audio|special|draft|by|to|as|of)_token$"
+)
+_HARMLESS = re.compile(r"(?i)[\d.]{0,7}|true|false|none|null|yes|no|on|off|\$.*|[{<]\w+[>}]|\*+")
+
+_VALUE = r"""(?:\\?["'](?P<quoted>[^"'\n]{1,8192}?)\\?["']|(?P<bare>(?!--)[^\s"'`&;|,)}\\]+))"""
+_NAME = r"(?P<name>[A-Za-z_][\w.-]{0,80})"
+_SCHEME = r"(?:(?i:bearer|basic|token) +)?"
+_NAMED = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?<![\w.-])-{{0,2}}{_NAME}=(?!=){_VALUE}",  # HF_TOKEN=x, --api-key=x, ?token=x
+        rf"""(?<![\w-])--?{_NAME}(?: +|\\?["'], \\?(?=["'])){_VALUE}""",  # --api-key x, also in a list
+        rf"""["']{_NAME}\\?["'] ?: ?(?=\\?["'])(?:\\?["'](?i:bearer|basic) +)?{_VALUE}""",  # "api_key": "x"
+        rf"(?<![\w.-])(?=\w+[-_]|(?i:authorization|cookie|password)){_NAME}: ?{_SCHEME}{_VALUE}",  # a header
+    )
+]
+_PLACED = [
+    re.compile(pattern)
+    for pattern in (
+        r"://[^\s/:@]*:(?!\d+(?:[/?\s]|$))(?P<bare>[^\s\"']{1,512})@",  # a password in an address
+        r"https?://(?P<bare>[^\s/:@\"']+)(?::|:x-oauth-basic)?@",  # a token as the user's name
+        r"(?<![\w.:/-])(?![\w.-]{0,80}\.py:)[\w.-]{1,80}:(?P<bare>[^\s/:@\"']+)@(?!sha256:)\w",  # user:x@host
+        rf"\bcurl\b[^\n|;]{{0,400}}? (?:-u ?|--user[ =])[\"']?[^\s:]+:{_VALUE}",
+        rf"\b(?:sshpass|login|mysql)\b[^\n|;&]{{0,200}}? -p ?{_VALUE}",
+        r"\b[Bb]earer +(?P<bare>(?=[\w.~+/=-]*[\dA-Z_])[\w.~+/=-]{4,})",
+        r"[?&](?:key|sig|signature|Signature|code)=(?P<bare>[\w%+/=-]{8,})",
+        r"/t/(?P<bare>[\w-]{20,})/",  # a conda channel's
+        r"(?<![\w-])(?P<bare>(?:hf_|gh[pousr]_)[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+        r"|(?:sk-|github_pat_|glpat-|xox[abprs]-|nvapi-|AIza|pypi-AgE)[\w-]{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+    )
+]
+_PATH_START = r"(?:(?<![\w.~-])|(?<=-[IL]))"
+_OTHERS_HOME = re.compile(rf"{_PATH_START}(?:/home/|/Users/|[A-Z]:\\+Users\\+)(?P<bare>\w(?:[\w.-]*\w)?)")
+
+
+def redact(value: _T, also: Iterable[str] = ()) -> _T:
+    """A copy of a text, of JSON data or of a report, with no credential, and with ``~`` for the home folder.
+
+    A credential that is found once is hidden wherever it recurs, as in a failed command's output. So are
+    those in this process's environment and in the texts ``also``.
+    """
+    texts: dict[tuple[str, str], None] = {}
+    _map_texts(value, lambda *named: texts.setdefault(named) or named[1])
+    around = [*os.environ.items(), *(("", text) for text in also)]
+    secrets = {text[start:end] for name, text in (*texts, *around) for start, end in _secrets(text, name)}
+    recurring = [secret for secret in secrets if _is_unmistakable(secret)]
+    taken = {mask for _, text in texts for mask in _MASK.findall(text)}
+    free = (mask for number in count(1) if (mask := f"REDACTED-{number}") not in taken)
+    masks: dict[str, str] = {}
+    home = _own_home()
+
+    def cleaned(name: str, text: str) -> str:
+        text = home.sub("~", text)
+        spans = [*_secrets(text, name), *_spans(_OTHERS_HOME.finditer(text))]
+        spans += (
+            found.span() for each in recurring if each in text for found in re.finditer(re.escape(each), text)
+        )
+        parts, done = [], 0
+        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+            if start >= done:
+                hidden = text[start:end]
+                parts += [text[done:start], masks.get(hidden) or masks.setdefault(hidden, next(free))]
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
+
+    new = {named: cleaned(*named) for named in texts}
+    if all(text == cleaned for (_, text), cleaned in new.items()):
+        return value
+    redacted: _T = _map_texts(value, lambda *named: new[named])
+    return redacted
+
+
+def holds_credential(text: str) -> bool:
+    return any(_secrets(text))
+
+
+def _secrets(text: str, name: str = "") -> Iterator[tuple[int, int]]:
+    """The spans of the credentials in a text. ``name`` is the key that it is the value of."""
+    if name and _is_secret(name, text):
+        yield 0, len(text)
+    for pattern in _NAMED:
+        at = 0
+        while found := pattern.search(text, at):
+            at = found.end("name")  # its value may hold another, as in --env=HF_TOKEN=x
+            if _is_secret(found["name"], found["quoted"] or found["bare"]):
+                yield from _spans([found])
+    for pattern in _PLACED:
+        yield from _spans(pattern.finditer(text))
+
+
+def _spans(matches: Iterable[re.Match[str]]) -> Iterator[tuple[int, int]]:
+    for found in matches:
+        group = "bare" if found["bare"] else "quoted"
+        if not _MASK.match(found[group]) and not found[group].startswith("$"):
+            yield found.span(group)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    is_named = _SECRET_WORD.search(words) or re.search(r"[A-Z]_(?:KEY|PASS)$", name)
+    if not is_named or _MODELS_TOKEN.search(words) or _MASK.match(value) or words.startswith("no_"):
+        return False
+    return not _HARMLESS.fullmatch(value) or ("pass" in words and value.isdigit())
+
+
+def _is_unmistakable(secret: str) -> bool:
+    """Whether it is unlike a word, a number or a path, which may mean something else elsewhere."""
+    return len(secret) >= 6 and not re.fullmatch(r"[a-z_ -]{0,15}|[\d.]+|[/~].*", secret)
+
+
+def _own_home() -> re.Pattern[str]:
+    home = os.path.expanduser("~")  # noqa: PTH111  (Path.home raises for a user without one)
+    names = {each.rstrip("/\\") for each in (home, os.path.realpath(home))} - {""} if home != "~" else set()
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    return re.compile(rf"{_PATH_START}(?:{either})(?![\w-]|\.\w)")
+
+
+def _map_texts(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+    """``value`` with ``change(name, text)`` for each text, where ``name`` is the key or flag before it."""
+    if isinstance(value, str):
+        return value if isinstance(value, Enum) else change(name, value)
+    if isinstance(value, dict):
+        return {
+            _map_texts(key, change): _map_texts(item, change, key if isinstance(key, str) else "")
+            for key, item in value.items()
+        }
+    if type(value) in (list, tuple):
+        flags = (item if isinstance(item, str) and re.fullmatch(r"--[\w-]+", item) else "" for item in value)
+        return type(value)(
+            _map_texts(item, change, flag) for item, flag in zip(value, ("", *flags), strict=False)
+        )
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.replace(
+            value, **{key: _map_texts(item, change) for key, item in vars(value).items()}
+        )
+    return value
