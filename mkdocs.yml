@@ -1,4 +1,4 @@
-# `gpulore site` reads site_name, site_description, site_url and nav. docs/site.md says why it reads no more.
+# Settings for `gpulore site`, which builds this site. `mkdocs build` cannot: docs/site.md says why.
 site_name: gpulore
 site_description: GPU benchmarking guidance that proves itself
 nav:
@@ -30,8 +30,3 @@ nav:
       - calibration.md
       - speed.md
       - architecture.md
-
-# These hand `mkdocs build` and `mkdocs serve` over to `gpulore site`.
-hooks: [tools/mkdocs_hooks.py]
-plugins: []
-watch: [skills, knowledge]

@@ -108,4 +108,6 @@ claims:
   ranks-no-sync: {source: torch-2.16.0-ddp, at: {lines: 1696-1702}}
   ranks-overlap-cost: {advice: "a collective's kernels take multiprocessors and memory bandwidth too"}
   ranks-weak-scaling: {advice: "a larger batch changes the optimisation as well as the speed"}
+  system-utilization: {source: nvml-13.5, at: {lines: 239-247}}
+  system-utilization-reading: {advice: 'the figure counts time in which any kernel ran, however small'}
   bind-one-cpu: {source: hwloc-2.15-manual, at: {page: '141:1472-1907'}}

@@ -86,9 +86,9 @@ def test_a_page_links_and_carries_a_guides_sections_and_subsections():
             [Table([], [[cell, f"See {' '.join(sections)} host.md#gone."]])],
         )
     )
-    links = re.findall(r'href="#([^"]+)"', page)
+    links = re.findall(r'href="#([^"]+)"', page.partition("<aside")[0])
     assert len(links) == len(sections) + 1
-    assert re.findall(r'<div id="([^"]+)"', page) == links
+    assert re.findall(r'<div id="([^"]+)" class="open"', page) == links
 
 
 @given(st.lists(st.tuples(*[st.floats(-1e15, 1e15, width=64).map(lambda v: round(v, 9))] * 2)), st.booleans())

@@ -12,7 +12,19 @@ import pytest
 from gpulore.knowledge.library.loader import load
 from gpulore.support.guide import GUIDE as REAL_GUIDE
 from gpulore.support.render import to_html
-from gpulore.support.report import Axis, Bars, Heading, Lane, Plot, Report, Series, Stretch, Table, Timeline
+from gpulore.support.report import (
+    Axis,
+    Bars,
+    Heading,
+    Lane,
+    Plot,
+    Report,
+    Series,
+    Stretch,
+    Table,
+    Text,
+    Timeline,
+)
 from tests.files import write
 from tests.knowledge.publish.team import GUIDE_PAGE, SHA256
 
@@ -23,7 +35,25 @@ pytestmark = pytest.mark.browser
 PATIENCE_MS = 60_000  # a loaded machine must not fail a test
 PHONE = (360, 740)
 INDEX = "**/search_index.json"
-EMPTY_INDEX = {"config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}, "docs": []}
+EMPTY_INDEX = {"docs": []}
+FIRST_HITS = {
+    "clock": "gpu-measurement-validity.html#clocks-power-and-temperature",
+    "side stream": "gpu-measurement-validity.html#timers",
+    "dataloader": "data-and-storage.html#loader-workers-and-prefetch",
+    "utilization": "gpu-system-bottlenecks/SKILL.html#low-gpu-utilization",
+    "GPU at 30%": "gpu-system-bottlenecks/SKILL.html#low-gpu-utilization",
+    "synchronization": "host.html#hidden-synchronisation",
+    "p99": "serving-under-load.html#percentiles-and-goodput",
+    "warmup": "gpu-measurement-validity.html#warm-up",
+    "noisy timings": "gpu-measurement-validity.html#timing-traps",
+    "record_stream": "data-and-storage.html#copies-to-the-gpu",
+    "garbage coll": "host.html#garbage-collection",
+    "tokens per second": "inference-benchmark-method.html#what-to-report",
+    "candidate-as-gate": "rules/candidate-as-gate.html",
+}
+# The theme shows each page's title above its best section, so the first hit is the link that Enter opens.
+FIRST_HIT = """() => [...document.querySelectorAll(".md-search-result__item:first-child > a")]
+  .sort((a, b) => b.firstChild.dataset.mdScore - a.firstChild.dataset.mdScore)[0]?.href"""
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -120,9 +150,26 @@ def search(page, words):
     return page.locator(".md-search-result__link")
 
 
-def test_search_finds_the_guide_and_a_hyphenated_word_without_its_hyphen(visit, real_site, real_guide):
+def test_the_first_hit_for_a_word_or_a_symptom_is_its_section(visit, real_site):
     page = visit(real_site, "index.html", searches=True)
-    expect(search(page, "warmup").and_(page.locator("[href$='validity.html#warm-up']"))).to_have_count(1)
+    found = {}
+    for words, expected in FIRST_HITS.items():
+        expect(search(page, "")).to_have_count(0)
+        expect(search(page, words).first).to_be_visible()
+        found[words] = page.evaluate(FIRST_HIT)[-len(expected) :]
+    assert found == FIRST_HITS
+
+
+def test_the_front_page_leads_from_a_symptom_to_its_guide(visit, real_site):
+    page = visit(real_site, "index.html", size=(1280, 720))
+    row = page.get_by_role("row", name="GPU utilization is low")
+    expect(row).to_be_in_viewport()
+    row.get_by_role("link").click()
+    expect(page.locator("h2:target")).to_contain_text("Low GPU utilization")
+
+
+def test_a_hit_marks_the_word_and_opens_its_section(visit, real_site, real_guide):
+    page = visit(real_site, "index.html", searches=True)
     address = real_guide.file.replace(".md", ".html#")
     hit = search(page, "do_bench").and_(page.locator(f"[href*='{address}']:visible")).first
     expect(hit.locator("mark").first).to_have_text("do_bench")
@@ -260,6 +307,33 @@ def test_a_reports_plots_are_legible_and_it_carries_the_sections_that_it_links(
         assert_is_readable(page, scheme, "p, td, figure text")
     page.locator("a", has_text="#order-and-pairing").first.click()
     expect(page.locator(":target h3").first).to_have_text("Order and pairing")
+
+
+def test_a_reports_excerpts_keep_their_labels_and_links(visit, tmp_path):
+    report = Report("A", [Text(f"See {REAL_GUIDE}#false-speed-ups and {REAL_GUIDE}#timing-traps.")])
+    write(tmp_path, {"report.html": to_html(report)})
+    page = visit(tmp_path, "report.html", from_disk=True)
+    page.get_by_role("link", name="unverified", exact=True).click()
+    expect(page.locator(":target")).to_contain_text("source not pinned: robust-kbench")
+    expect(page.locator(":target")).to_be_in_viewport()
+    expect(page.get_by_role("heading", name="Cache state")).to_be_hidden()
+    page.get_by_role("link", name="cache state", exact=True).click()
+    expect(page.get_by_role("heading", name="Cache state")).to_be_in_viewport()
+    targets = "[...document.links].filter(link => !document.getElementById(link.hash.slice(1))).map(String)"
+    assert page.evaluate(targets) == []
+
+
+@pytest.mark.parametrize(
+    "command", ["ncu unfused.csv fused.csv", "explain baseline.json.gz candidate.json.gz"]
+)
+def test_a_report_cuts_no_column_on_a_phone_or_a_tablet(cli, visit, root, tmp_path, command):
+    name, *files = command.split()
+    cli(name, *(root / "examples/recorded" / file for file in files), "--html", tmp_path / "report.html")
+    page = visit(tmp_path, "report.html", from_disk=True)
+    hidden = "[...document.querySelectorAll('.table')].map(each => each.scrollWidth - each.clientWidth)"
+    for width in (360, 390, 540, 768):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert set(page.evaluate(hidden)) == {0}, width
 
 
 @SCREENS

@@ -144,19 +144,6 @@ def test_many_references_fold_and_leave_the_front_page_to_their_skills(build, cl
         assert "<summary>16 references</summary>" in (site / page).read_text("utf-8")
 
 
-def test_mkdocs_build_gives_the_same_site(root, team, build, tmp_path):
-    write(
-        team,
-        {
-            "docs/a.md": "# A\n",
-            "mkdocs.yml": f"site_name: A\nplugins: []\nhooks: [{root}/tools/mkdocs_hooks.py]\n",
-        },
-    )
-    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path / "out"]
-    subprocess.run(command, cwd=team, check=True)
-    assert snapshot(tmp_path / "out") == snapshot(build(team, rule_pages=True))
-
-
 def test_llms_txt_links_the_raw_markdown(team_site):
     text = (team_site / "llms.txt").read_text("utf-8")
     assert text.startswith("# team\n")
@@ -191,6 +178,22 @@ def test_a_source_lists_the_claims_that_rest_on_it(team_site):
     assert re.search(
         r"Timer 1\.2\.0 pinned .* The timer flushes by writing\..* The manual 550 unpinned", text
     )
+
+
+def test_a_source_shows_only_a_claims_own_sentence_of_a_shared_cell(real_site):
+    text = " ".join(Html(real_site / "knowledge/sources.html").text.split())
+    assert "These are the bytes transferred between L2 and device memory. dram-bytes" in text
+    assert "Cache hits are not in them" not in text
+
+
+def test_a_claims_command_works_outside_a_checkout(cli, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    ours = cli("cite", "bytes-left-in-l2", "--show")
+    assert ours.exit_code == 0
+    assert re.search(r"validity\.md:\d+: Cache hits are not in them", ours.stdout)
+    theirs = cli("cite", "flush", "--show")
+    assert (theirs.exit_code, "run this in a checkout" in theirs.stderr) == (2, True)
 
 
 def test_anchors_are_githubs(team_site):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -21,13 +21,16 @@ from gpulore.cli._pins import (
 )
 from gpulore.knowledge.derived.figures import unheld
 from gpulore.knowledge.derived.footnotes import footnote
-from gpulore.knowledge.library.loader import load_sound
+from gpulore.knowledge.library.loader import load, load_sound
 from gpulore.knowledge.library.model import Claim, Library, Locator, LocatorKind
+from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.pins import citing
 from gpulore.knowledge.pins.download import pinned_text
 from gpulore.knowledge.pins.facts import is_confirmed, outdated, unconfirmed
+from gpulore.knowledge.pins.marked import own_words
 from gpulore.knowledge.pins.passages.text import Passage
 from gpulore.knowledge.pins.support import judge
+from gpulore.knowledge.publish.install import bundled
 from gpulore.support.commands import command_line
 
 _LOCATORS: tuple[LocatorKind, ...] = ("lines", "symbol", "heading", "anchor", "page")
@@ -93,7 +96,7 @@ def command(
         raise click.UsageError("Name the claims that are about one version, and leave out --show.")
     ids = tuple(dict.fromkeys(each.removeprefix("[^").removesuffix("]") for each in ids))
     if show:
-        library = load_sound(root)
+        library = _library_to_show(root, ids)
         claims = [citing.find_claim(library, each) for each in ids or library.claims]
         passages = {claim.id: citing.passage_of(library, claim, options) for claim in claims}
         _print(library, passages, output_format)
@@ -122,6 +125,16 @@ def command(
     click.get_current_context().exit(2 if failures else 0)
 
 
+def _library_to_show(root: Path, ids: Sequence[str]) -> Library:
+    """The knowledge base at ``root``, or gpulore's own if only that has the claims, since readers paste
+    these commands from gpulore's site wherever they are."""
+    library = load(find_root(root))
+    if ids and not library.claims.keys() & ids and (own := bundled()).claims.keys() >= set(ids):
+        say("Showing a claim of gpulore's own guides.")
+        return own
+    return load_sound(root)
+
+
 def _basis(given: dict[str, str | None]) -> citing.Basis:
     said = typed_words(given)
     locators = [Locator(kind, said.pop(kind)) for kind in _LOCATORS if kind in said]
@@ -141,7 +154,7 @@ def _print(library: Library, passages: Mapping[str, Passage | None], output_form
     for claim, passage in shown:
         echo(f"[^{claim.id}]: {footnote(claim, library)}", "cyan")
         for use in claim.uses:
-            echo(f"{use.path}:{use.line}: {use.text}")
+            echo(f"{use.path}:{use.line}: {own_words(library, claim, use)}")
         if passage:
             echo()
             print_lines(passage.lines)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SKILLS = (_PACKAGE / "bundled/skills", _PACKAGE.parents[1] / "skills")  # in a wheel, and in a checkout
+_FOOTNOTE = re.compile(r"(?m)^\[\^([^\]]+)\]: (.*)")
 
 
 class GuideClaim(StrEnum):
@@ -96,12 +97,24 @@ MEASURED = {
 def sections() -> dict[str, str]:
     """The Markdown of each section by ``FILE.md#anchor``, from its title on, without footnote lines."""
     found: dict[str, str] = {}
-    for guide in sorted(path for skills in _SKILLS for path in skills.glob("*/references/*.md")):
-        text = re.sub(r"(?m)^\[\^[^\]]+\]:.*", "", guide.read_text("utf-8"))
-        parts = text.removeprefix("# ").split("\n## ")  # the first is the title, with what stands under it
+    for file, text in _guides().items():
+        # The first part is the title, with what stands under it.
+        title, *parts = _FOOTNOTE.sub("", text).removeprefix("# ").split("\n## ")
         subsections = [each for part in parts for each in part.split("\n### ")[1:]]
-        found |= {f"{guide.name}#{_anchor(part)}": part for part in (*subsections, *parts)}
+        found |= {f"{file}#{_anchor(part)}": part for part in (title, *subsections, *parts)}
     return found
+
+
+@cache
+def footnotes() -> dict[str, str]:
+    """The Markdown of each claim's footnote, which says what stands behind it, by the claim's id."""
+    return {claim: note for text in _guides().values() for claim, note in _FOOTNOTE.findall(text)}
+
+
+@cache
+def _guides() -> dict[str, str]:
+    paths = sorted(path for skills in _SKILLS for path in skills.glob("*/references/*.md"))
+    return {path.name: path.read_text("utf-8") for path in paths}
 
 
 @cache

@@ -36,7 +36,7 @@ _CODE = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # characters that a terminal would take as commands
 _NUMBER = re.compile(r"[-+−±<>≤≥~≈ ]*\d[\d.,]*(?: ?\S{1,9})?")
 _PLAIN_WIDTH = 120
-_PHONE_WIDTH = 56  # in letters: a wider table becomes a list on a phone
+_PHONE_WIDTH = 42  # in letters, with two between columns: a wider table becomes a list on a phone
 _SHORT_CELL = 20  # a page does not wrap a column whose cells are at most this long
 _BLANKS = ("", "-", "–", "missing")
 _STYLES = {"plain": "", "good": "green", "warn": "yellow", "bad": "red", "muted": "dim"}
@@ -195,7 +195,7 @@ def _html_table(table: Table, link: Linker) -> str:
     """A table that is too wide for a phone has its headers on its cells too, where blocks.css finds them."""
     header = [table.columns] if table.columns and table.rows else []
     widths = [max(len(_plain(cell)) for cell in cells) for cells in zip(*header, *table.rows, strict=True)]
-    is_wide = bool(header) and sum(widths) > _PHONE_WIDTH
+    is_wide = bool(header) and sum(widths) + 2 * len(widths) > _PHONE_WIDTH
     attributes = []
     for index, numeric in enumerate(_numeric_columns(table)):
         kind = "number" if numeric else "short" if is_wide and widths[index] <= _SHORT_CELL else ""

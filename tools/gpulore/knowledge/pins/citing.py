@@ -45,7 +45,10 @@ class Confirmation(NamedTuple):
 def find_claim(library: Library, claim_id: str) -> Claim:
     if claim_id not in library.claims:
         guess = did_you_mean(claim_id, library.claims, most=3)
-        hint = f"{guess} To add it, give --source, --advice, --reported-by or --check."
+        hint = (
+            f"{guess} To add it, give --source, --advice, --reported-by or --check. "
+            "If it is in another knowledge base, run this in a checkout of that, or name one with --root."
+        )
         raise GpuloreError(f"there is no claim {claim_id!r}", hint=hint.lstrip())
     return library.claims[claim_id]
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from gpulore.knowledge.derived.coverage import coverage
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.publish import folders
-from gpulore.knowledge.publish.site import contents
+from gpulore.knowledge.publish.site import contents, search
 from gpulore.knowledge.publish.site.pages import Pages
 from gpulore.knowledge.publish.site.settings import read_settings
 from gpulore.knowledge.publish.site.theme import write_themed
@@ -52,12 +52,15 @@ def build_site(library: Library, commands: str, out: Path) -> Built:
         _require_own(out)
         pages = site.build(list(contents.paths_in(nav)))
         files = {site.addresses.raw(path): page.raw for path, page in pages.items() if page.raw is not None}
-        files |= schemas | {"llms.txt": contents.llms_txt(library, settings, nav, pages, site.addresses)}
+        files |= schemas | {
+            "llms.txt": contents.llms_txt(library, settings, nav, pages, site.addresses),
+            search.INDEX: search.index(pages.values(), site.addresses),
+        }
         with folders.replacing(out) as draft:
             (draft / MANIFEST).touch()  # first, or `check` would take the raw pages for skills
             write_themed(draft, settings, nav, pages, site.addresses)
             for address, text in files.items():
-                if not (draft / address).exists():  # a linked file must not replace the theme's search index
+                if not (draft / address).exists():  # a linked file must not replace one of the theme's
                     folders.write_file(draft / address, text)
             write_record(draft / MANIFEST, Manifest(files=folders.files_in(draft)))
     return Built(len(pages), [])

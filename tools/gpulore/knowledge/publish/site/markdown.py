@@ -139,7 +139,8 @@ def _as_text(html: str) -> str:
 
 def _heading_open(token: Token, state: _State) -> str:
     anchor = state.anchors.get(token.map[0] + 1, "") if token.map else ""
-    mark = f'<a class="headerlink" href="#{quote(anchor)}" title="Link to this section">#</a>'
+    link = f'href="#{quote(anchor)}" title="Link to this section"'
+    mark = f'<a class="headerlink" {link} data-search-exclude>#</a>'
     state.closers.append(f"{mark if _id(anchor) else ''}</{token.tag}>\n")
     return f"<{token.tag}{_id(anchor)}>"
 

@@ -42,7 +42,7 @@ class Page(NamedTuple):
     headings: Sequence[Heading] = ()
     raw: str | None = None
     """The file's own text, to serve beside the page."""
-    weight: int = 1
+    weight: float = 1
     """The page's weight in search results; 0 leaves it out."""
 
 
@@ -143,7 +143,7 @@ class Pages:
         rows.sort(key=lambda row: (bool(row[1].unpinned), row[0].casefold()))
         headings = [Heading(0, 2, name, f"source:{source.id}") for name, source, *_ in rows]
         html = self._view("sources", SOURCES, sources=rows)
-        return Page(SOURCES, "Sources", html, headings, self.library.texts.get(SOURCES))
+        return Page(SOURCES, "Sources", html, headings, self.library.texts.get(SOURCES), weight=0.5)
 
     def _file_page(self, path: str) -> Page:
         """Show a file or a folder. A folder lists names without links, so as not to publish its tree."""

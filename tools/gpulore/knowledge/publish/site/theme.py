@@ -1,7 +1,7 @@
-"""Finished pages in the Material theme, with its navigation and search.
+"""Wraps finished pages in the Material theme, with its menu and search box.
 
-MkDocs gets a configuration made here and no Markdown. Its templates escape nothing, so each title is
-escaped on the way in.
+MkDocs runs no build and reads no Markdown: it lends the theme's templates and the objects that they
+read. Those templates escape nothing, so each title is escaped on the way in.
 """
 
 from __future__ import annotations
@@ -9,26 +9,28 @@ from __future__ import annotations
 import io
 import json
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from mkdocs.commands.build import build
+from mkdocs.commands.build import get_context
 from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import Abort
-from mkdocs.plugins import BasePlugin, event_priority
-from mkdocs.structure import pages as mkdocs_pages
-from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure import StructureItem
+from mkdocs.structure.files import File, get_files
+from mkdocs.structure.nav import Navigation, Section
+from mkdocs.structure.pages import Page as ThemedPage
 from mkdocs.structure.toc import AnchorLink, TableOfContents
 
+from gpulore.knowledge.publish.folders import write_file
 from gpulore.knowledge.publish.site.addresses import HOME, Addresses
+from gpulore.knowledge.publish.site.contents import paths_in
 from gpulore.knowledge.publish.site.pages import Page
 from gpulore.knowledge.publish.site.settings import Nav, SiteSettings
-from gpulore.support.errors import GpuloreError
 
 _HERE = Path(__file__).parent
 _FEATURES = [
@@ -41,53 +43,60 @@ _FEATURES = [
 # Every page carries its menu, so a menu that grew with the site would make the site grow as its square.
 _FEW_PAGES = 80  # with more of the base's own, sections fold
 _LONGEST_LIST, _GROUP = 25, 12  # a longer list is cut into at most this many groups
-_HYPHENATED = re.compile(r"\b[^\W\d]+(?:-[^\W\d]+)+")
-_UNSPACED = r"[\u3001-\u9fff\uff01-\uff5e]"
-# Split at dots, so that "synchronize" finds torch.cuda.synchronize; do_bench stays one word.
-# Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_SEPARATOR = rf"[\s\-.,:;=!?\[\]()\"`/]+|&[lg]t;|(?!^)(?={_UNSPACED})|(?<={_UNSPACED})(?=\w)"
 
 
 def write_themed(
     out: Path, settings: SiteSettings, nav: Nav, pages: Mapping[str, Page], at: Addresses
 ) -> None:
-    # MkDocs gives some file names a meaning, so only the home page keeps one.
-    names = {path: f"{number}.md" for number, path in enumerate(pages)} | {HOME: "index.md"}
+    """Write every page, the page for a wrong address, the sitemap and the theme's assets into ``out``."""
+    config = _config(
+        out, settings, unfolded=sum(not path.startswith("gpulore/") for path in pages) <= _FEW_PAGES
+    )
+    themed = {path: _themed_page(page, at.of(path), config) for path, page in pages.items()}
+    in_order = [themed[path] for path in paths_in(nav)]
+    for before, after in pairwise(in_order):
+        before.next_page, after.previous_page = after, before
+    menu = Navigation(_grouped(list(_menu(nav, themed))), in_order)
+
+    templates = config.theme.get_env()
+    assets = get_files(config)
+    assets.add_files_from_theme(templates, config)
+    assets.copy_static_files()
+    write_file(
+        out / "assets/lunr.js",
+        files("mkdocs.contrib.search").joinpath("templates/search/lunr.js").read_text("utf-8"),
+    )
+    templates.globals["theme_worker"] = next(
+        file.url for file in assets if file.is_javascript() and "/workers/search" in file.url
+    )
+
+    def write(address: str, template: str, page: ThemedPage | None = None) -> None:
+        context = get_context(menu, everything, config, page)
+        write_file(out / address, templates.get_template(template).render(context))
+
+    everything = [page.file for page in themed.values()]
+    for page in themed.values():
+        page.active = True
+        write(page.file.dest_uri, "main.html", page)
+        page.active = False
+    write("404.html", "404.html")
+    if settings.url:  # a sitemap holds full addresses
+        write("sitemap.xml", "sitemap.xml")
+
+
+def _config(out: Path, settings: SiteSettings, *, unfolded: bool) -> MkDocsConfig:
     options = {
         "site_name": escape(settings.name),
         "site_description": escape(settings.description),
         "site_url": settings.url or None,
         "site_dir": str(out.resolve()),
         "docs_dir": str(_HERE / "static"),
-        "strict": True,
-        "use_directory_urls": False,  # so that the pages also open from a disk
-        "nav": _nav(nav, pages, names),
-        "theme": _theme(unfolded=sum(not path.startswith("gpulore/") for path in pages) <= _FEW_PAGES),
-        "plugins": [{"search": {"separator": _SEPARATOR}}],
+        "theme": _theme(unfolded=unfolded),
+        "plugins": ["search"],  # never run: the theme shows its search box only if this is listed
         "extra_css": ["assets/gpulore.css"],
         "extra_javascript": ["assets/gpulore.js"],
     }
-    config = load_config(io.StringIO(json.dumps(options)))
-    config.plugins["gpulore"] = _Prerendered({names[path]: page for path, page in pages.items()}, at)
-    try:
-        build(config)
-    except Abort as error:
-        raise GpuloreError(f"MkDocs stopped: {error.message}", hint="Its messages are above.") from None
-    if not settings.url:  # a sitemap holds full addresses
-        for sitemap in out.glob("sitemap.xml*"):
-            sitemap.unlink()
-    _index_closed_spellings(out / "search/search_index.json")
-
-
-def _index_closed_spellings(path: Path) -> None:
-    """Let a search for "warmup" find "warm-up", through a field of the index that results do not show."""
-    index = json.loads(path.read_bytes())
-    for field in ("title", "text"):
-        index["config"]["fields"][f"closed_{field}"] = index["config"]["fields"][field]
-        for entry in index["docs"]:
-            if words := dict.fromkeys(_HYPHENATED.findall(entry[field])):
-                entry[f"closed_{field}"] = " ".join(words).replace("-", "")
-    path.write_text(json.dumps(index, separators=(",", ":")), "utf-8")
+    return load_config(io.StringIO(json.dumps(options)))
 
 
 def _theme(*, unfolded: bool) -> dict[str, Any]:
@@ -112,49 +121,40 @@ def _theme(*, unfolded: bool) -> dict[str, Any]:
     }
 
 
-def _nav(nav: Nav, pages: Mapping[str, Page], names: Mapping[str, str]) -> list[dict[str, Any]]:
-    entries: list[dict[str, Any]] = [
-        {escape(title or pages[target].title): names[target]}
-        if isinstance(target, str)
-        else {escape(title or ""): _nav(target, pages, names)}
-        for title, target in nav
-    ]
-    return _grouped(entries)
+def _themed_page(page: Page, address: str, config: MkDocsConfig) -> ThemedPage:
+    file = File(address, None, config.site_dir, use_directory_urls=False)  # so that pages open from a disk
+    themed = ThemedPage(escape(page.title), file, config)
+    themed.content, themed.toc = page.html, _contents(page)
+    themed.meta = {"hide": ["navigation", "toc"]} if page.path == HOME else {"title": escape(page.title)}
+    return themed
 
 
-def _grouped(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _menu(nav: Nav, themed: Mapping[str, ThemedPage]) -> Iterator[StructureItem]:
+    for title, target in nav:
+        if isinstance(target, str):
+            themed[target].title = escape(title) if title else themed[target].title
+            yield themed[target]
+        else:
+            yield _section(escape(title or ""), list(_menu(target, themed)))
+
+
+def _section(title: str, entries: Sequence[StructureItem]) -> Section:
+    section = Section(title, _grouped(entries))
+    for child in section.children:
+        child.parent = section
+    return section
+
+
+def _grouped(entries: Sequence[StructureItem]) -> list[StructureItem]:
     """Cut a long list into groups, each named for its first and last entries."""
     if len(entries) <= _LONGEST_LIST:
-        return entries
+        return list(entries)
     size = max(_GROUP, math.ceil(len(entries) / _GROUP))
     groups = (entries[start : start + size] for start in range(0, len(entries), size))
-    return [{" to ".join(dict.fromkeys([*group[0], *group[-1]])): _grouped(group)} for group in groups]
-
-
-class _Prerendered(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
-    """A plugin that gives MkDocs an empty page for each of ours, then fills in our HTML."""
-
-    def __init__(self, pages: Mapping[str, Page], addresses: Addresses) -> None:
-        self._pages, self._addresses = pages, addresses
-
-    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
-        for name, page in self._pages.items():
-            file = File.generated(config, name, content="", inclusion=InclusionLevel.NOT_IN_NAV)
-            file.dest_uri = self._addresses.of(page.path)
-            files.append(file)
-        return files
-
-    @event_priority(100)
-    def on_page_content(self, html: str, /, *, page: mkdocs_pages.Page, **_: Any) -> str:
-        ours = self._pages[page.file.src_uri]
-        page.toc = _contents(ours)
-        page.meta = {"search": {"exclude": not ours.weight, "boost": ours.weight}}
-        if ours.path == HOME:
-            page.meta["hide"] = ["navigation", "toc"]
-        else:
-            page.meta["title"] = escape(ours.title)
-            page.title = page.title if page.parent else escape(ours.title)
-        return ours.html
+    return [
+        _section(" to ".join(dict.fromkeys([str(group[0].title), str(group[-1].title)])), group)
+        for group in groups
+    ]
 
 
 def _contents(page: Page) -> TableOfContents:

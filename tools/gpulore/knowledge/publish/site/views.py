@@ -20,7 +20,7 @@ from gpulore.knowledge.derived.generated import KINDS
 from gpulore.knowledge.library.axes import layer_label
 from gpulore.knowledge.library.layout import COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.model import Claim, Library, Skill
-from gpulore.knowledge.pins.marked import claims_in
+from gpulore.knowledge.pins.marked import claims_in, own_words
 from gpulore.knowledge.publish.site import passages
 from gpulore.knowledge.publish.site.addresses import Addresses
 from gpulore.knowledge.publish.site.markdown import render_sentence
@@ -111,6 +111,7 @@ def _templates() -> jinja2.Environment:
         layer_label=layer_label,
         claims_in=claims_in,
         count=count,
+        own_words=own_words,
         passage_name=footnotes.passage_name,
         phrase=probes.phrase,
         reading_order=reading_order,
