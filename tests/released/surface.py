@@ -1,4 +1,4 @@
-"""Describes gpulore's public surface as a set of facts, one line each. A later release may only add to it."""
+"""Describes gpulore's public surface as pairs of a subject and a word, such as ("gpulore check", "--fix")."""
 
 import inspect
 import json
@@ -25,28 +25,37 @@ def facts(folder, reason_codes):
     run("rule", rules[0]["name"], name="rule NAME")
     timed = gpulore.time_generation(lambda: iter(range(3)), device="cpu", warmups=0, runs=1)
     run.outputs.append(("Generation.record", timed.record))
-    verified = [finding for name, data in run.outputs if name == "verify" for finding in data["findings"]]
     return {
         *_api(),
         *_commands(),
-        *(f"rule {rule['name']}" for rule in rules),
-        *(f"rule {finding['rule']} of verify" for finding in verified),
-        *(f"probe check {check['id']}" for check in checks),
-        *(f"reason {code}" for code in reason_codes if _is_reason(code, folder)),
-        *(f"json of {name}: {key}" for name, data in run.outputs for key in _keys(data)),
+        *(("rules", rule["name"]) for rule in rules),
+        *(("probe checks", check["id"]) for check in checks),
+        *(("reasons", str(code)) for code in reason_codes if _is_reason(code, folder)),
+        *((f"json of {name.split()[0]}", key) for name, data in run.outputs for key in _keys(data)),
     }
 
 
 def required_arguments():
     """For each function and command, what a caller must pass."""
-    required = {
-        f"gpulore {name}": [_spellings(parameter)[0] for parameter in command.params if parameter.required]
-        for name, command in _each_command()
-    }
+    for name, command in _each_command():
+        needed = (_spellings(parameter)[0] for parameter in command.params if parameter.required)
+        yield from ((f"needed by gpulore {name}", word) for word in needed)
     for name, parameters in _signatures():
         starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-        required[name] = [p.name for p in parameters if p.default is p.empty and p.kind not in starred]
-    return required
+        needed = (p.name for p in parameters if p.default is p.empty and p.kind not in starred)
+        yield from ((f"needed by {name}()", word) for word in needed)
+
+
+def dump(pairs):
+    lines = {}
+    for subject, word in sorted(pairs):
+        lines.setdefault(subject, []).append(word)
+    return "".join(f"{subject}: {' '.join(words)}\n" for subject, words in lines.items())
+
+
+def parse(text):
+    lines = (line.partition(": ") for line in text.splitlines())
+    return {(subject, word) for subject, _, words in lines for word in words.split()}
 
 
 def _members():
@@ -62,9 +71,9 @@ def _members():
 
 def _signatures():
     for name, value in _members():
-        if inspect.isclass(value) and inspect.isfunction(value.__init__):
-            signature = inspect.signature(value.__init__)
-        elif inspect.isclass(value) or inspect.isfunction(value) or inspect.ismethod(value):
+        if name == "Counters":
+            signature = inspect.signature(value.__init__)  # users construct no other class
+        elif inspect.isfunction(value) or inspect.ismethod(value):
             signature = inspect.signature(value)
         else:
             continue
@@ -72,21 +81,21 @@ def _signatures():
 
 
 def _api():
+    """An argument is ``NAME`` by keyword, ``NAME@N`` by position, and ``NAME=VALUE`` with its default."""
     for name, value in _members():
-        yield f"api {name}"
+        yield "api", name
         for base in value.__mro__[1:] if inspect.isclass(value) else ():
             if base is Exception or base.__name__ in gpulore.__all__:
-                yield f"api {name} is a subclass of {base.__name__}"
-    yield from (f"api GpuloreError.{name}" for name in vars(gpulore.GpuloreError("a cause")))
+                yield f"bases of {name}", base.__name__
+    yield from (("api", f"GpuloreError.{name}") for name in vars(gpulore.GpuloreError("a cause")))
     for name, parameters in _signatures():
         for position, parameter in enumerate(parameters):
-            argument = f"api {name}({parameter.name})"
             if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
-                yield f"{argument} at position {position}"
+                yield f"{name}()", f"{parameter.name}@{position}"
             if parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD):
-                yield f"{argument} by keyword"
+                yield f"{name}()", parameter.name
             if parameter.default is not parameter.empty:
-                yield f"{argument} defaults to {parameter.default!r}"
+                yield f"{name}()", f"{parameter.name}={parameter.default!r}".replace(" ", "")
 
 
 def _each_command():
@@ -100,21 +109,18 @@ def _spellings(parameter):
 
 
 def _commands():
-    yield from (f"gpulore {flag}" for option in main.params for flag in option.opts)
+    """An option is ``--FLAG``, ``--NAME=`` with a value, ``=A`` with a choice, and ``...`` if it repeats."""
+    yield from (("gpulore", flag) for option in main.params for flag in option.opts)
     for name, command in _each_command():
-        yield f"gpulore {name}"
-        for parameter in command.params:
-            if not isinstance(parameter, click.Option):
-                continue  # the tour passes the arguments
-            for flag in (f"gpulore {name} {spelling}" for spelling in _spellings(parameter)):
-                yield flag if parameter.is_flag else f"{flag} VALUE"
-                yield from (f"{flag} {choice}" for choice in getattr(parameter.type, "choices", ()))
-                if parameter.multiple:
-                    yield f"{flag} may be repeated"
-                is_listed = isinstance(parameter.default, list | tuple)
-                for default in parameter.default if is_listed else [parameter.default]:
-                    if type(default) in (str, int, float):
-                        yield f"{flag} defaults to {default}"
+        yield "gpulore", name
+        for option in (each for each in command.params if isinstance(each, click.Option)):
+            endings = (
+                [""] if option.is_flag else [f"={each}" for each in getattr(option.type, "choices", [""])]
+            )
+            endings += ["..."] * option.multiple
+            yield from (
+                (f"gpulore {name}", flag + ending) for flag in _spellings(option) for ending in endings
+            )
 
 
 def _is_reason(code, folder):

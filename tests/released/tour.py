@@ -20,8 +20,8 @@ from click.testing import CliRunner
 from gpulore.cli import main
 from tests.files import git, write
 
-SAVED = Path(__file__).parent / "saved"
-_ANALYSIS = SAVED.parents[1] / "bench" / "analysis"
+SAVED, SAVED_LATER = (Path(__file__).parent / "saved" / release for release in ("a9992be", "9a4c151"))
+_BENCH = Path(__file__).parents[1] / "bench"
 
 PACKAGE = {
     "stopwatch/timing.py": (
@@ -61,15 +61,13 @@ _CITATIONS = (
     "night --reported-by 'the night shift'",
     "alternate --advice 'drift then falls on both sides'",
 )
-_ACCEPTED = """\
-status: accepted
-    evidence: [knowledge/evidence/h100.json]
-    decision:
-      owner: maintainers
-      date: 2026-12-25
-      link: https://example.org/decisions/1
-      scope: the whole reference
-      conditions: none"""
+_TIMED = """\
+import time, torch
+x = torch.ones(8, device="cuda")
+start = time.time()
+x @ x
+print(time.time() - start)
+"""
 SIDES = """\
 import random
 
@@ -151,7 +149,10 @@ def write_base(run):
     for citation in _CITATIONS:
         run(f"cite {citation}")
     metadata = Path("skills/timing/metadata.yaml")
-    metadata.write_text(metadata.read_text().replace("status: candidate", _ACCEPTED))
+    evidence = "status: candidate\n    evidence: [knowledge/evidence/h100.json]"
+    metadata.write_text(metadata.read_text().replace("status: candidate", evidence))
+    link = "https://example.org/decisions/1"
+    run(f"decide timing stopwatch --link {link} --date 2026-12-25 --conditions 'one GPU'")
     run("generate")
     run("check --strict")
     run("install . --to ../installed")
@@ -190,11 +191,13 @@ def measure(run):
     options = "--inputs sides.py:make --device cpu --budget 0.5"
     compared = run(f"compare sides.py:slow sides.py:fast {options}")
     assert compared["verdict"] != "invalid", compared["reasons"]
-    for saved in sorted(SAVED.glob("comparison-*.json")):
+    for saved in sorted(SAVED.parent.glob("*/comparison-*.json")):
         run("compare --from", saved, name="compare --from")
+    run("sweep --from", SAVED_LATER / "sweep.json")
+    run("review", write(Path(), {"timed.py": _TIMED}) / "timed.py", status=1)
     run("probe --list", name="probe --list")
     run("probe --from", SAVED / "probe.json")
-    traces, reports = _ANALYSIS / "traces" / "recorded", _ANALYSIS / "counters" / "recorded"
+    traces, reports = _BENCH / "analysis/traces/recorded", _BENCH / "analysis/counters/recorded"
     for trace in ("training", "copies", "overlap"):
         run("explain", traces / f"{trace}.json.gz")
     pair = traces / "block_baseline.json.gz", traces / "block_candidate.json.gz"
@@ -202,6 +205,6 @@ def measure(run):
     run("ncu", reports / "gemm.full-set.raw.csv")
     run("ncu", reports / "fused.basic-set.csv")
     run("ncu", reports / "unfused.raw-base.csv", reports / "fused.raw-base.csv", name="ncu A B")
-    results = SAVED.parents[1] / "bench" / "inference" / "audit" / "data"
+    results = _BENCH / "inference/audit/data"
     run("audit", SAVED / "generation.json", results / "llama-bench.json", status=1)
     run("audit --vary dtype", results / "vllm-serve.json", status=1)

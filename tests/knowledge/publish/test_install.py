@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 from pathlib import Path
 
 import jsonschema
@@ -187,14 +186,6 @@ def test_a_failure_halfway_leaves_the_old_skill(cli, install, team, to, monkeypa
 
     monkeypatch.setattr(os, "replace", full_disk)
     assert (cli("install", team, "--to", to).exit_code, snapshot(to)) == (2, before)
-
-
-def test_the_next_run_recovers_from_a_kill_between_the_renames(install, to):
-    install()
-    before = snapshot(to)
-    shutil.copytree(to / "timing", to / ".timing.gpulore-new")
-    (to / "timing").rename(to / ".timing.gpulore-old")
-    assert (install(), snapshot(to)) == ((0, "unchanged", []), before)
 
 
 @pytest.mark.parametrize(

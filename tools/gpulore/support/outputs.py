@@ -17,7 +17,8 @@ _MARKDOWN = re.compile(r"<!-- format: \d+\. Written by `gpulore (\w+)`")
 _HTML = re.compile(
     r'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n'
     r'(?:<meta name="generator" content="gpulore ?(\w*)">'
-    r"|<title>[^<]*</title>\n<style>\n:root \{ color-scheme: light dark; --good: #0a7355;)"
+    # Releases up to 9a4c151 named no generator.
+    r"|<title>[^<]*</title>\n<style>\n:root \{ color-scheme: light dark; --(?:good: #0a7355|line: #8884);)"
 )
 _ANY_PAGE = "page"  # it does not say which command it is from
 

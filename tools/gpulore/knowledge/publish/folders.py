@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -41,21 +39,8 @@ def replacing(target: Path) -> Iterator[Path]:
 
 def recover(target: Path) -> None:
     """Undo a replacement of ``target`` that was cut short."""
-    clear_siblings(target)
     with transaction(target):
         pass
-
-
-def clear_siblings(target: Path) -> None:
-    """Clear up after a killed run of an older gpulore, which swapped folders that lay beside ``target``."""
-    draft, old = (target.with_name(f".{target.name}.gpulore-{suffix}") for suffix in ("new", "old"))
-    if os.path.lexists(old) and not os.path.lexists(target):
-        old.rename(target)
-    for left in (draft, old):
-        if left.is_dir() and not left.is_symlink():
-            shutil.rmtree(left)
-        elif os.path.lexists(left):
-            left.unlink()
 
 
 def files_in(folder: Path) -> list[str]:

@@ -148,7 +148,6 @@ def _install_one(
     before: _Hashes,
     force: bool,
 ) -> Outcome:
-    folders.clear_siblings(target)
     found = _hashes_in(target)
     if found == new:
         return Outcome(target.name, target, State.UNCHANGED, [])
