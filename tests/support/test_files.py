@@ -28,6 +28,7 @@ SAVED = {
     "mixed": TEXT.replace("\n", "\r\n", 1).encode(),
     "utf-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "big-endian utf-16": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "utf-16 without a mark": TEXT.encode("utf-16-le"),
     "utf-32": TEXT.encode("utf-32"),
 }
 
@@ -49,12 +50,6 @@ def test_a_stream_gives_the_same_text_in_pieces(form, tmp_path):
         file.read(9)  # the caller has looked at what kind of file it is
         stream = open_text(file, path)
         assert "".join(iter(lambda: stream.read(3), "")) == TEXT
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_a_mark_is_refused_by_name(encoding):
-    with pytest.raises(GpuloreError, match=r"a\.md: .*UTF-16 without a byte-order mark.* save it as UTF-8"):
-        decode_text(TEXT.encode(encoding), "a.md", "replace")
 
 
 def test_invalid_bytes_can_be_replaced():

@@ -65,6 +65,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
     "big-endian utf-16": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "no last line end": lambda text: text.rstrip(),
     "trailing spaces": lambda text: text.replace("\n", " \n"),
@@ -166,12 +167,6 @@ def test_a_fault_is_one_problem_with_its_line_and_cause(tmp_path, path, old, new
     (problem,) = edited(tmp_path, path, old, new).problems
     assert problem[:3] == (path, line, kind)
     assert words in f"{problem.cause} {problem.fix}"
-
-
-def test_utf_16_without_a_mark_is_refused_by_name(tmp_path):
-    (problem,) = load(write(tmp_path, FILES | {SOURCES: FILES[SOURCES].encode("utf-16-be")})).problems
-    assert problem.path == SOURCES
-    assert "UTF-16 without a byte-order mark" in f"{problem.cause} {problem.fix}"
 
 
 def test_a_conflict_shown_in_code_is_no_problem(tmp_path):

@@ -71,7 +71,9 @@ def source(text, name="a.txt"):
         ("a.py", "lines", "7 – 8", "if LIMIT: async def wait(): ..."),
     ],
 )
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-16-le", "\n"), ("cp1252", "\r\n")]
+)
 def test_a_locator_names_its_text(name, kind, value, text, encoding, newline):
     data = FILES[name].replace("\n", newline).encode(encoding)
     assert SourceText(data, name).locate(Locator(kind, value)).text == text
@@ -101,11 +103,6 @@ def test_a_locator_names_its_text(name, kind, value, text, encoding, newline):
 def test_a_wrong_locator_says_what_would_work(name, kind, value, words):
     with pytest.raises(NoPassage, match=words):
         source(FILES[name], name).locate(Locator(kind, value))
-
-
-def test_utf_16_without_a_mark_has_no_passages_and_says_why():
-    with pytest.raises(NoPassage, match="UTF-16 without a byte-order mark"):
-        SourceText("some text".encode("utf-16-le"), "a.txt").locate(Locator("lines", "1"))
 
 
 def test_binary_files_have_no_passages():

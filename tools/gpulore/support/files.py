@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -15,35 +16,18 @@ from gpulore.support.errors import GpuloreError
 
 BadBytes = Literal["strict", "replace"]
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 _SAVE_AS_UTF8 = "If this is the right file, save it as UTF-8."
 
 
 def open_text(file: IO[bytes], path: str | Path, errors: BadBytes = "strict") -> io.TextIOWrapper:
     """Read a seekable ``file`` as text, from its start, with ``\\n`` line ends. ``path`` is for messages.
 
-    The text is UTF-8, unless a byte-order mark names another encoding.
+    The text is UTF-8, UTF-16 or UTF-32, which its first bytes tell apart.
     """
     file.seek(0)
-    head = file.read(4)
-    if [byte == 0 for byte in head] in ([True, False] * 2, [False, True] * 2):
-        cause = "every other byte is zero, as in UTF-16 without a byte-order mark"
-        raise GpuloreError(cause, path=path, hint=_SAVE_AS_UTF8)
-    mark = _mark(head)
-    file.seek(len(mark))
-    return io.TextIOWrapper(file, _MARKS[mark], errors)
-
-
-def _mark(data: bytes) -> bytes:
-    return next(filter(data.startswith, _MARKS))
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding, errors)
 
 
 def decode_text(data: bytes, path: str | Path, errors: BadBytes = "strict") -> str:
@@ -52,8 +36,9 @@ def decode_text(data: bytes, path: str | Path, errors: BadBytes = "strict") -> s
     try:
         return stream.read()
     except UnicodeDecodeError as error:
+        name = stream.encoding.removesuffix("-sig").upper()
         raise GpuloreError(
-            f"byte 0x{error.object[error.start]:02x} is not valid {stream.encoding.upper()} text",
+            f"byte 0x{error.object[error.start]:02x} is not valid {name} text",
             path=path,
             line=error.object[: error.start].decode(stream.encoding, "replace").count("\n") + 1,
             hint=_SAVE_AS_UTF8,
@@ -133,9 +118,11 @@ def rewrite_text(path: Path, text: str) -> None:
 def encoded_like(path: Path, text: str) -> bytes:
     """``text`` in the encoding and with the line ends of the file at ``path``, if there is one."""
     old = read_bytes(path) if path.exists() else b""
-    mark = _mark(old)
-    text = _with_line_ends(text, old.removeprefix(mark).decode(_MARKS[mark], "replace"))
-    return mark + text.encode(_MARKS[mark])
+    # Python's "utf-16" writes this machine's byte order, whichever it read.
+    encoding = "utf-16-be" if old.startswith(codecs.BOM_UTF16_BE) else json.detect_encoding(old)
+    old_text = old.decode(encoding, "replace")
+    mark = "\ufeff" if old_text.startswith("\ufeff") else ""
+    return (mark + _with_line_ends(text, old_text.removeprefix(mark))).encode(encoding)
 
 
 def _with_line_ends(text: str, old: str) -> str:
