@@ -8,7 +8,7 @@ PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The tests start hundreds of Python processes, and without cached bytecode each would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup check test lint verify generate site serve probe lock lowest
+.PHONY: setup check test lint verify generate site serve probe schemas lock lowest
 
 # Every rule, the timing code in our examples and pages, then the pins that differ from BASE (default: the merge base with origin/main).
 check: $(VENV)/.core
@@ -43,6 +43,9 @@ serve: $(VENV)/.site
 probe: $(VENV)/.gpu
 	$(BIN)/gpulore probe $(ARGS)
 
+schemas: $(VENV)/.core
+	$(BIN)/python tools/write_schemas.py
+
 # Record what is installed. To move a version, upgrade it in .venv first.
 lock: $(VENV)/.dev
 	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > requirements.lock
@@ -52,7 +55,7 @@ lowest:
 	$(PYTHON) -m venv --clear $(VENV)/lowest
 	grep -oE '[A-Za-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(VENV)/lowest/pins.txt
 	$(VENV)/lowest/bin/pip install --quiet --constraint $(VENV)/lowest/pins.txt --editable '.[site,gpu,ncu]' \
-		build hatchling hypothesis numpy pytest pytest-xdist skills-ref
+		build hatchling hypothesis jsonschema numpy pytest pytest-xdist skills-ref
 	$(VENV)/lowest/bin/$(PYTEST) $(ARGS)
 
 $(BIN)/pip:

@@ -1,4 +1,4 @@
-"""The JSON Schema of every stored format, one file each."""
+"""The JSON Schema of every stored format, one file each. `make schemas` writes those of the records."""
 
 from pathlib import Path
 

@@ -33,6 +33,7 @@ class Environment(Struct, frozen=True, kw_only=True):
     max_sm_mhz: int | None = None
     mig: bool | None = None
     neighbours: int | None = None
+    """Other compute processes on the GPU."""
     driver: str | None = None
     cuda: str | None = None
     torch: str | None = None

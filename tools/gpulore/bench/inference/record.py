@@ -48,24 +48,32 @@ class SavedMetrics(Struct, frozen=True):
     """The audit reads only the sizes from here. It works the times out again from the runs."""
 
     decode_tokens_per_s: Summary | None = None
+    """Of one sequence, without its first token."""
     ttft_ms: Summary | None = None
     tpot_ms: Summary | None = None
+    """Each run's mean time from token to token."""
     itl_ms: Summary | None = None
+    """Every gap between tokens, of all the runs."""
     peak_gpu_bytes: Amount | None = None
+    """The most memory in use on the whole card, from NVML."""
     peak_torch_bytes: Amount | None = None
+    """The most that torch's tensors held."""
     model_bytes: Amount | None = None
 
 
 class GenerationRecord(Struct, frozen=True, kw_only=True):
-    """``generation.schema.json`` describes each field. The audit reports a missing one as not recorded."""
+    """What ``time_generation`` saves. The audit reports a missing field as not recorded."""
 
     format: int = FORMAT
     kind: str = KIND
     started: str | None = None
+    """When the first warm-up began, in UTC."""
     duration_s: Amount = 0
     metrics: SavedMetrics = SavedMetrics()
     dimensions: dict[str, Scalar | None] = {}
+    """What the caller says a comparison must hold fixed or vary."""
     build: dict[str, str] = {}
+    """Versions or commits, by package."""
     environment: Environment | None = None
     warmups: Annotated[int, Meta(ge=0)] | None = None
     runs: tuple[Run, ...] = ()

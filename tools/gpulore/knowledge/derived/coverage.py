@@ -29,6 +29,7 @@ class SkillEntry(Struct, frozen=True):
     owner: str | None
     acceptance: str | None
     files: list[str]
+    """Exactly what an installed copy holds."""
 
 
 class ReferenceEntry(Struct, frozen=True):
@@ -55,20 +56,26 @@ class CheckEntry(Struct, frozen=True):
     id: str
     claims: list[str]
     outcomes: dict[str, list[str]]
+    """The GPUs, by outcome. A GPU whose records disagree is mixed, and CPU records never count."""
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
-    """The content of coverage.json. schemas/coverage.schema.json describes each field."""
+    """The content of coverage.json: what a knowledge base covers, and where its gaps are."""
 
     format: int = 1
     kind: str = "coverage"
     inputs_sha256: str
+    """A digest of the content that this record was made from."""
     source_revision: str | None
+    """The commit given to --source-revision. Freshness does not depend on it."""
     claims: dict[str, int]
+    """The number of claims of each kind."""
     skills: list[SkillEntry]
     references: list[ReferenceEntry]
     cells: dict[str, dict[str, list[str]]]
+    """By layer and then stage, the paths of the references there that are not deprecated."""
     gaps: list[str]
+    """The empty cells, each as layer/stage."""
     sources: list[SourceEntry]
     checks: list[CheckEntry]
 

@@ -28,7 +28,6 @@ _KEPT_TREES = 32
 _PARSERS = {
     "pyyaml": "yaml",
     "pyromark": "pyromark",
-    "jsonschema": "jsonschema",
     "jsonschema_rs": "jsonschema_rs",
     "msgspec": "msgspec",
 }

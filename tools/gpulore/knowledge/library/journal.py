@@ -34,6 +34,7 @@ class Step(msgspec.Struct, frozen=True, kw_only=True):
     old: bytes | None
     """The file's bytes, or the target of a symbolic link."""
     old_mode: int
+    """Its type and permissions before, as ``stat`` gives them."""
     new_sha256: str | None
 
 

@@ -45,6 +45,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     format: int = 1
     kind: str = "install"
     skills: dict[str, _Hashes]
+    """By skill and then file, the sha256 of its bytes with CRLF read as LF."""
 
 
 class State(StrEnum):

@@ -1,8 +1,4 @@
-"""Validates YAML against its JSON Schema, and words each fault for the person who typed it.
-
-jsonschema-rs says quickly whether a file is valid. If it is not, jsonschema finds the faults. That one is
-too slow for every file, but the fast one garbles keys in its errors (``007`` becomes 7).
-"""
+"""Validates YAML against its JSON Schema, and words each fault for the person who typed it."""
 
 from __future__ import annotations
 
@@ -10,17 +6,13 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache, reduce
-from itertools import accumulate
 from operator import getitem
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gpulore import schemas
 from gpulore.knowledge.yaml.parse import Keys, Yaml
 from gpulore.support.errors import GpuloreError
 from gpulore.support.spelling import did_you_mean, nearest
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 FORMAT = 1
 
@@ -31,6 +23,7 @@ _EXPECTED = {
     "string": "text",
     "boolean": "true or false",
 }
+_ABOUT_PARTS = ("items", "properties", "additionalProperties", "propertyNames")
 _CHECKED_LATER = ("anyOf", "oneOf", "minProperties", "maxProperties")  # see library/from_yaml.py
 
 
@@ -58,27 +51,33 @@ def conform(parsed: Yaml, name: str) -> tuple[Any, list[GpuloreError]]:
         cause = "the file is empty" if parsed.data is None else "the file is not a mapping of keys to values"
         raise SchemaError(cause, line=1, hint=f"Begin it with `format: {FORMAT}`.")
     version = parsed.data.get("format")
-    schema, validator = _compiled(name)
+    schema = _enforced_schema(name)
     newest = max(_formats(schema["properties"]["format"]))
     if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version) and int(version) > newest:
         cause = f"format {version} is newer than this gpulore reads ({newest})"
         raise SchemaError(cause, line=parsed.line_of(("format",)), hint="Upgrade gpulore.")
     data = _coerce(parsed.data, schema)
-    if validator.is_valid(data):
-        return data, []
-    faults = sorted(_faults(data, schema))
+    faults = sorted(set(_faults(data, schema)))
     for keys in [fault.keys for fault in reversed(faults) if fault.discard]:  # a list's last items first
         del reduce(getitem, keys[:-1], data)[keys[-1]]
     return data, [SchemaError(each.cause, line=parsed.line_of(each.keys), hint=each.hint) for each in faults]
 
 
 @cache
-def _compiled(name: str) -> tuple[Any, Any]:
+def _enforced_schema(name: str) -> Any:
+    root = read_schema(name)
+    return _enforced(root, root.get("$defs"))
+
+
+def _validator(schema: Any) -> Any:
+    return _compiled(json.dumps(schema))
+
+
+@cache
+def _compiled(schema: str) -> Any:
     import jsonschema_rs
 
-    root = read_schema(name)
-    schema = _enforced(root, root.get("$defs"))
-    return schema, jsonschema_rs.validator_for(schema)
+    return jsonschema_rs.validator_for(json.loads(schema))
 
 
 def _enforced(schema: Any, definitions: Any) -> Any:
@@ -132,26 +131,32 @@ def _spelled(word: str) -> str:
     return re.sub("[ _]", "-", word.strip().lower())
 
 
-def _faults(data: Any, schema: Any) -> set[_Fault]:
-    """Every fault, except those inside an entry whose name is malformed."""
-    from jsonschema import Draft202012Validator
+def _faults(value: Any, schema: Any, keys: Keys = ()) -> Iterator[_Fault]:
+    """Every fault, except those inside an entry whose name is malformed.
 
-    errors = list(Draft202012Validator(schema).iter_errors(data))
-    misnamed = {(*each.path, each.instance) for each in errors if "propertyNames" in each.schema_path}
-    return {
-        fault
-        for error in errors
-        if misnamed.isdisjoint(accumulate((key,) for key in error.path))
-        for fault in _describe(error)
-    }
+    It walks the data itself, because the validator's own errors garble keys (``007`` becomes 7).
+    """
+    if _validator(schema).is_valid(value):
+        return
+    for keyword in schema.keys() - _ABOUT_PARTS:
+        if not _validator({keyword: schema[keyword]}).is_valid(value):
+            yield from _describe(keyword, value, schema, keys)
+    if isinstance(value, list) and "items" in schema:
+        for index, item in enumerate(value):
+            yield from _faults(item, schema["items"], (*keys, index))
+    for key, item in value.items() if isinstance(value, dict) else ():
+        inner = schema.get("properties", {}).get(key, schema.get("additionalProperties", {}))
+        if misnamed := list(_faults(key, schema.get("propertyNames", {}), (*keys, key))):
+            yield from misnamed
+        elif inner is False:
+            yield _unknown((*keys, key), item, list(schema.get("properties", {})))
+        else:
+            yield from _faults(item, inner, (*keys, key))
 
 
-def _describe(error: ValidationError) -> Iterator[_Fault]:
-    keys: Keys = tuple(error.path)
-    value: Any = error.instance
-    schema: Any = error.schema
+def _describe(keyword: str, value: Any, schema: Any, keys: Keys) -> Iterator[_Fault]:
     name, known = _name(keys), schema.get("properties", {})
-    match error.validator:
+    match keyword:
         case "type":
             expected = _EXPECTED.get(schema["type"]) or " or ".join(map(str, _formats(schema)))
             shapes: dict[type, str] = {dict: "a mapping", list: "a list"}
@@ -162,10 +167,7 @@ def _describe(error: ValidationError) -> Iterator[_Fault]:
             hint = _suggest(_spelled(value), schema["enum"])
             yield _Fault(keys, f"{name} cannot be `{value}`", hint, discard=False)
         case "pattern":
-            keys = (*keys, value) if "propertyNames" in error.schema_path else keys
             yield _Fault(keys, f"`{value:.80}` is malformed in {_name(keys[:-1])}", schema["description"])
-        case "additionalProperties":
-            yield from (_unknown((*keys, key), value[key], list(known)) for key in value if key not in known)
         case "required":  # a misspelt key is not also reported as missing
             meant = {close for key in value if key not in known for close in nearest(key, known)}
             for key in (key for key in schema["required"] if key not in value and key not in meant):
