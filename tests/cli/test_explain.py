@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from gpulore.bench.analysis.traces.paths import Request, explain_paths
 from tests.bench.analysis.traces.building import CASES, RECORDED, launch, recorded_events, region, write
 
 BASELINE, CANDIDATE = RECORDED / "block_baseline.json.gz", RECORDED / "block_candidate.json.gz"
@@ -143,7 +144,7 @@ def test_a_folder_shows_each_rank_and_the_straggler(explain, cli, tmp_path):
         (1, 1500),
         (2, 13500),
     ]
-    excess = {"cause": "loader", "us": 4000, "name": None}
+    excess = {"cause": "loader", "us": 4000} | dict.fromkeys(["name", "source", "source_share", "library"])
     assert result["jobs"][0]["straggler"] == {"rank": 1, "others_wait_us": 4000, "excess": excess}
     assert (result["changes"], "config.json` is left out" in result["notes"][0]) == (None, True)
     assert "Rank 1 is the straggler" in cli("explain", tmp_path / "run", "--html", tmp_path / "p.html").stdout
@@ -154,6 +155,54 @@ def test_two_folders_compare_the_baselines_straggler(explain, tmp_path):
     result = explain(ranks(tmp_path / "old", 4000), ranks(tmp_path / "new", 0))
     assert [(run["rank"], run["per_step"]["wall_us"]) for run in result["runs"]] == [(1, 5500), (1, 1500)]
     assert [bool(job["straggler"]) for job in result["jobs"]] == [True, False]
+
+
+@pytest.mark.parametrize("path", ["", "merged-run.trace.json.gz"])
+def test_sglangs_folder_and_its_merged_trace_have_the_same_straggler(explain, path):
+    (job,) = explain(CASES / "trace-sglang-folder" / path)["jobs"]
+    late = job["straggler"]
+    assert [row["rank"] for row in job["ranks"]] == [0, 1]
+    assert (late["rank"], late["others_wait_us"], late["excess"]["name"]) == (1, 1000, "tokenize")
+
+
+def stalled(path, stall, name):
+    """Three steps of 1 ms of compute, each after a stall on the host."""
+    starts = range(100, 100 + 3 * (stall + 1000), stall + 1000)
+    steps = (
+        [
+            region("step", at, stall + 1000),
+            region(name, at, stall),
+            *launch("gemm", at + stall, at + stall, 1000),
+        ]
+        for at in starts
+    )
+    return write(path, [item for step in steps for item in step])
+
+
+@pytest.mark.parametrize(
+    ("name", "claim", "verdict"),
+    [
+        ("next_batch", "loader", "explained"),
+        ("next_batch", "Data loader", "explained"),
+        ("tokenise", "tokenise", "explained"),
+        ("next_batch", "compute", "unexplained"),
+        ("next_batch", "synchronization", "unexplained"),
+    ],
+)
+def test_a_cause_can_be_claimed(explain, tmp_path, name, claim, verdict):
+    check = explain(
+        stalled(tmp_path / "a.json", 4000, name), stalled(tmp_path / "b.json", 0, name), "--claim", claim
+    )["amdahl"]
+    assert (check["verdict"], check["basis"], check["observed_speedup"]) == (verdict, "wall", 5)
+
+
+def test_two_timelines_share_one_scale(tmp_path):
+    paths = [stalled(tmp_path / f"{stall}.json", stall, "data") for stall in (4000, 0)]
+    _, timelines = explain_paths(Request(paths, [None, None], draw=True))
+    assert [(line.unit, line.length, line.lanes[0].stretches[0].end) for line in timelines] == [
+        ("ms", 5, 5),
+        ("ms", 5, 1),
+    ]
 
 
 def test_two_ranks_are_never_silently_a_baseline_and_a_candidate(explain, cli, tmp_path):
@@ -185,7 +234,7 @@ def test_the_folder_that_jax_writes_is_one_trace(explain, tmp_path):
 
 def test_work_without_a_time_is_not_shown_as_an_idle_gpu(cli):
     text = cli("explain", CASES / "trace-zero-timestamps" / "trace.json").stdout
-    assert ("Set aside for impossible values: 4" in text, "is busy" in text) == (True, False)
+    assert ("Set aside for impossible values: 4" in text, "in the 2 whole steps" in text) == (True, True)
 
 
 def test_sums_are_shown_with_what_they_lack(cli):

@@ -21,7 +21,8 @@ from gpulore.support.report import Report, as_typed
     "claims",
     metavar="NAME",
     multiple=True,
-    help="What you changed: a region's name, or part of a kernel's. Repeat it for several.",
+    help="What you changed: a region's name, a cause such as `loader`, or part of a kernel's name. "
+    "Repeat it for several.",
 )
 @click.option(
     "--step", metavar="NAME", help="The region that marks a step.  [default: ProfilerStep, or step]"

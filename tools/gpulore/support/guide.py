@@ -20,6 +20,7 @@ class GuideClaim(StrEnum):
     BOTH_REGIMES = "both-regimes"
     BOUND_FLOOR = "bound-floor"
     BOUND_ODD_SIDES = "bound-odd-sides"
+    BOUND_PEAKS = "bound-peaks"
     CARRY_OVER = "carry-over"
     DATA_PAGE_CACHE = "data-page-cache"
     DATA_PAGEABLE_COST = "data-pageable-cost"

@@ -33,8 +33,8 @@ def launch(name, at, start, length, thread=1):
     ]
 
 
-def write(path, events):
-    path.write_text(json.dumps({"traceEvents": events}))
+def write(path, events, **header):
+    path.write_text(json.dumps({**header, "traceEvents": events}))
     return path
 
 

@@ -131,6 +131,23 @@ def test_a_driver_call_inside_a_runtime_call_is_one_launch(run):
     )
 
 
+def merged(*lateness):
+    """Processes that use the same ids, and each call their GPU device 0."""
+    events = []
+    for rank, late in enumerate(lateness):
+        kernel, call = launch("k", 10, 20 + late, 1 + rank)
+        events += [{**kernel, "pid": rank, "args": {**kernel["args"], "device": 0}}]
+        events += [{**item, "pid": 80 + rank, "ts": 10 + late} for item in (call, region(f"r{rank}", 0, 5))]
+    return events
+
+
+def test_merged_processes_keep_their_own_ids_and_gpus(run):
+    result = run(merged(0, 50))
+    assert (regions_of(result), len(result.by_gpu)) == ({"r0": 1, "r1": 2}, 2)
+    with pytest.raises(GpuloreError, match="which of them used which GPU"):
+        run(merged(0, 0))
+
+
 def test_steps_leave_out_warm_up_and_an_empty_last_step(run):
     events = [
         region("ProfilerStep#3", 10, 10),

@@ -53,6 +53,23 @@ def test_processes_keep_their_own_launches_and_graphs_count_as_busy(tmp_path):
     assert "2 GPUs" in result.notes[1]
 
 
+def test_processes_that_each_see_one_gpu_are_on_their_own_cards(tmp_path):
+    script = (
+        TWO_RANKS
+        + "UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET deviceId = 0;"
+        + "DROP TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE;"
+    )
+    table = "CREATE TABLE TARGET_INFO_CUDA_DEVICE (gpuId, cudaId, pid);"
+    table += "INSERT INTO TARGET_INFO_CUDA_DEVICE VALUES "
+    for name, rows, cards in (
+        ("two", "(3, 0, 1), (5, 0, 2);", ["3", "5"]),
+        ("one", "(3, 0, 1), (3, 0, 2);", []),
+    ):
+        trace = read_trace(database(tmp_path / name, script + table + rows))
+        assert ([row.gpu for row in summarise(trace).by_gpu], trace.events.notes) == (cards, [])
+    assert "same device number" in read_trace(database(tmp_path / "unmapped", script)).events.notes[0]
+
+
 @pytest.mark.parametrize(
     ("script", "kept", "cause"),
     [

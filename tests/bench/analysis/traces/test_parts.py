@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpulore.bench.analysis.traces.events import call_kind, host_cause
+from gpulore.bench.analysis.traces.events import call_kind, host_cause, work_cause
 from gpulore.bench.analysis.traces.read import read_trace
 from gpulore.bench.analysis.traces.summary import summarise
-from tests.bench.analysis.traces.building import RECORDED, event, launch, region, write
+from tests.bench.analysis.traces.building import CASES, RECORDED, event, launch, region, write
 
 PLANTED = json.loads((RECORDED / "planted" / "times.json").read_text())
 
@@ -141,3 +141,29 @@ def test_calls_that_only_describe_work_are_not_counted(name):
 )
 def test_running_compiled_code_and_like_names_are_no_cause(name):
     assert host_cause(name) is None
+
+
+@pytest.mark.parametrize("file", ["trace.json", "deep_ep.json"])
+def test_expert_parallel_traffic_is_communication(file):
+    worst = summarise(read_trace(CASES / "trace-deepep" / file)).largest
+    assert (worst.cause, worst.us) == ("communication", 3050)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("void dpsk::ep::internode::cached_notify<false>(int)", "communication"),
+        ("dpsk::ep::internode_ll::dispatch", "communication"),
+        ("mori::moe::EpCombineIntraNodeKernel", "communication"),
+        ("multimem_all_gather_kernel", "communication"),
+        ("rcclGenericKernel", "communication"),
+        ("dpsk::ep::cuda::get_dispatch_layout", "compute"),
+        ("deep_ep::layout::get_dispatch_layout", "compute"),
+        ("triton_poi_fused_all_gather_into_tensor_0", "compute"),
+        ("ReduceKernel<SmallReduce>", "compute"),
+        ("flash_fwd_splitkv_combine_kernel", "compute"),
+        ("cub::CCCL_300_NS::DeviceScanKernel", "compute"),
+    ],
+)
+def test_what_communicates(name, cause):
+    assert work_cause("kernel", name) == cause

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from operator import sub
+from typing import Generic, TypeVar
 
 Interval = tuple[float, float]
+_T = TypeVar("_T")
 
 
 def union_length(intervals: Iterable[Interval]) -> float:
@@ -57,3 +59,30 @@ class Cover:
                 yield from zip(edges[::2], edges[1::2], strict=True)
 
         return Cover(pieces())
+
+
+class Labels(Generic[_T]):
+    """Which label holds at each moment. Of stretches that overlap, the one given first wins."""
+
+    def __init__(self, stretches: Sequence[tuple[float, float, _T]]) -> None:
+        self.times: list[float] = [-math.inf]
+        self.labels: list[_T | None] = [None]
+        opened: set[int] = set()
+        edges = ((time, index) for index, (a, b, _) in enumerate(stretches) if b > a for time in (a, b))
+        for time, index in sorted(edges):
+            opened ^= {index}
+            if (label := stretches[min(opened)][2] if opened else None) != self.labels[-1]:
+                self.times.append(time)
+                self.labels.append(label)
+        self.times.append(math.inf)
+
+    def at(self, time: float) -> _T | None:
+        return self.labels[bisect_right(self.times, time) - 1]
+
+    def cut(self, start: float, end: float) -> Iterator[tuple[float, float, _T | None]]:
+        index = bisect_right(self.times, start) - 1
+        while start < end:
+            stop = min(self.times[index + 1], end)
+            if stop > start:
+                yield start, stop, self.labels[index]
+            start, index = stop, index + 1

@@ -10,6 +10,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from gpulore.bench.analysis.traces.events import Events, Span, Thread
 
@@ -65,6 +66,10 @@ class Steps:
             found.append(step)
         return found
 
+    def open_at(self, time: float | None) -> list[Span]:
+        spans = chain.from_iterable(self._spans.values())
+        return [] if time is None else [span for span in spans if span.start <= time < span.end]
+
     def _at(self, call: Span) -> Span | None:
         """A thread that marks no steps uses those of its process."""
         for thread in (call.thread,) if call.thread in self._spans else self._spans:
@@ -97,13 +102,15 @@ def _outermost(spans: Sequence[Span]) -> list[Span]:
 
 def _timeline(spans: Sequence[Span]) -> tuple[Sequence[float], Sequence[tuple[str, ...]]]:
     """Each moment when a region opens or closes, and the open names before, between and after them."""
-    edges = sorted((time, index) for index, span in enumerate(spans) for time in (span.start, span.end))
+    times = [time for span in spans for time in (span.start, span.end)]
+    order = sorted(range(len(times)), key=times.__getitem__)
     opened: dict[int, str] = {}
-    shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # equal tuples are stored once, to save memory
+    paths: dict[tuple[str, ...], tuple[str, ...]] = {}  # each is worked out and stored once
     names: list[tuple[str, ...]] = [()]
-    for _, index in edges:
-        if opened.pop(index, None) is None:
+    for edge in order:
+        if opened.pop(index := edge >> 1, None) is None:
             opened[index] = unnumbered(spans[index].name)
-        path = tuple(dict.fromkeys(opened.values()))
-        names.append(shared.setdefault(path, path))
-    return [time for time, _ in edges], names
+        if (path := paths.get(nested := tuple(opened.values()))) is None:
+            path = paths[nested] = tuple(dict.fromkeys(nested))
+        names.append(path)
+    return [times[edge] for edge in order], names

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gpulore.bench.analysis.amdahl import AmdahlVerdict
 from gpulore.bench.analysis.kernel_names import full_names, short_names
+from gpulore.bench.analysis.traces.claims import Claim
+from gpulore.bench.analysis.traces.code_blocks import amount, code_tables, left_out
 from gpulore.bench.analysis.traces.explain import NO_VERDICT, SIDES, Change, Changes, ClaimCheck, Explanation
 from gpulore.bench.analysis.traces.summary import NO_REGION, RegionRow, RunSummary, Totals
 from gpulore.bench.analysis.traces.waiting_blocks import (
@@ -31,16 +33,18 @@ from gpulore.support.report import (
 from gpulore.support.units import count, duration, percent, scaled
 
 TOP = 10
+_BASES = {
+    "timed": "Step time, timed",
+    "wall": "Step time, traced",
+    "gpu_busy": "GPU-busy time",
+    "sums": "GPU time, summed",
+}
 _TONES: dict[AmdahlVerdict, Tone] = {
     AmdahlVerdict.EXPLAINED: "good",
     AmdahlVerdict.PARTLY_EXPLAINED: "warn",
     AmdahlVerdict.UNEXPLAINED: "bad",
     AmdahlVerdict.DRIFT: "bad",
 }
-
-
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
 
 
 def _size(value: float) -> str:
@@ -52,12 +56,12 @@ _FIGURES: Sequence[tuple[str, Callable[[Totals], float | None], Callable[[float]
     ("GPU busy", lambda totals: totals.gpu_busy_us, duration),
     ("Kernel time, overlap once", lambda totals: totals.kernel_union_us, duration),
     ("Kernel time, summed", lambda totals: totals.kernel_sum_us, duration),
-    ("Kernels", lambda totals: totals.kernels, _amount),
-    ("Kernel launches", lambda totals: totals.launches, _amount),
-    ("Graph launches", lambda totals: totals.graph_launches, _amount),
-    ("Synchronisations", lambda totals: totals.synchronisations, _amount),
-    ("Memsets", lambda totals: totals.memsets, _amount),
-    ("Copies", lambda totals: totals.copies, _amount),
+    ("Kernels", lambda totals: totals.kernels, amount),
+    ("Kernel launches", lambda totals: totals.launches, amount),
+    ("Graph launches", lambda totals: totals.graph_launches, amount),
+    ("Synchronisations", lambda totals: totals.synchronisations, amount),
+    ("Memsets", lambda totals: totals.memsets, amount),
+    ("Copies", lambda totals: totals.copies, amount),
     ("Bytes copied", lambda totals: totals.copy_bytes, _size),
     ("Bytes to the device", lambda totals: totals.copy_bytes_to_device, _size),
     ("Bytes to the host", lambda totals: totals.copy_bytes_to_host, _size),
@@ -84,16 +88,24 @@ def _one_job(result: Explanation, top: int, timelines: Sequence[Timeline]) -> It
         run = next(run for run in result.runs if run.path == path)
         yield Heading(f"Rank {run.rank}" if len(result.runs) > 1 else "All GPUs")
     steps = count(run.steps, "step") if run.steps else "no steps marked"
-    busy = ""
-    if run.gpu_busy_us and run.wall_us and not run.set_aside:  # work that is set aside would read as idle
-        busy = f" The GPU is busy {percent(run.gpu_busy_us / run.wall_us)} of the time."
-    yield Text(f"{', '.join([run.profiler, *run.gpus, steps])}.{busy}")
+    yield Text(f"{', '.join([run.profiler, *run.gpus, steps])}.{_busy(run)}")
     yield from _warning(result)
     yield from diagnosis(run)
     yield from parts_table(run, top)
     yield from timelines
+    yield from code_tables(run, top)
     yield from _tables(run, top)
     yield from copies_table(run)
+
+
+def _busy(run: RunSummary) -> str:
+    """Lost work would read as idle time, so only what is whole counts."""
+    shown, when = run.per_step if run.lost_work else run, "of the time"
+    if not (shown.gpu_busy_us and shown.wall_us) or (run.lost_work and not run.largest):
+        return ""
+    if run.steps and run.lost_work:
+        when += f" in the {count(run.steps - run.steps_left_out, 'whole step')}"
+    return f" The GPU is busy {percent(shown.gpu_busy_us / shown.wall_us)} {when}."
 
 
 def _warning(result: Explanation) -> Iterator[Block]:
@@ -101,6 +113,8 @@ def _warning(result: Explanation) -> Iterator[Block]:
         yield Text(
             f"Set aside for impossible values: {count(number, 'GPU operation')}. See the notes.", "bad"
         )
+    if number := sum(run.launches_without_work for run in result.runs):
+        yield Text(f"Missing: the kernels of {count(number, 'launch', 'launches')}. See the notes.", "bad")
 
 
 def _tables(run: RunSummary, top: int) -> Iterator[Block]:
@@ -114,7 +128,7 @@ def _tables(run: RunSummary, top: int) -> Iterator[Block]:
             [
                 [
                     as_typed(row.name),
-                    _amount(row.kernels),
+                    amount(row.kernels),
                     duration(row.kernel_sum_us),
                     duration(row.gpu_busy_us),
                     percent(row.gpu_busy_us / (run.gpu_busy_us or 1)),
@@ -122,7 +136,7 @@ def _tables(run: RunSummary, top: int) -> Iterator[Block]:
                 for row in regions[:top]
             ],
         )
-        yield from _left_out(regions, top, "region")
+        yield from left_out(regions, top, "region")
     if run.kernel_sum_us:
         kernels = run.by_kernel[:top]
         short = short_names(row.name for row in kernels)
@@ -132,7 +146,7 @@ def _tables(run: RunSummary, top: int) -> Iterator[Block]:
             [
                 [
                     as_typed(short[row.name]),
-                    _amount(row.count),
+                    amount(row.count),
                     duration(row.sum_us),
                     duration(row.sum_us / row.count),
                     percent(row.sum_us / run.kernel_sum_us),
@@ -140,7 +154,7 @@ def _tables(run: RunSummary, top: int) -> Iterator[Block]:
                 for row in kernels
             ],
         )
-        yield from _left_out(run.by_kernel, top, "kernel")
+        yield from left_out(run.by_kernel, top, "kernel")
         yield Bars("Time by kernel", "µs", list(short.values()), [("time", [row.sum_us for row in kernels])])
         yield from full_names(short)
 
@@ -162,7 +176,8 @@ def _two_runs(
     for side, job in zip(SIDES, result.jobs, strict=False):
         yield from ranks_table(job, f"The {side}, by rank")
     before, after = result.runs
-    yield Heading(f"Per step ({before.steps:,} and {after.steps:,} steps)" if before.steps else "In all")
+    old, new = ((run.steps or 0) - run.steps_left_out for run in result.runs)
+    yield Heading(f"Per step ({old:,} and {new:,} steps)" if before.steps else "In all")
     rows = [[*row, _change(*values)] for row, values in _figures([before.per_step, after.per_step])]
     yield Table(["", "Baseline", "Candidate", "Change"], rows)
     yield from changed_parts(before.per_step, after.per_step, top)
@@ -179,15 +194,8 @@ def _verdict(check: ClaimCheck) -> Iterator[Block]:
     def gain(microseconds: float, speedup: float | None) -> str:
         return duration(microseconds) + (f" ({speedup:.3f}×)" if speedup else "")
 
-    claims = ", ".join(
-        f"region {code_span(claim.text)}"
-        if claim.regions
-        else f"{code_span(claim.text)} ({count(len(claim.kernels), 'kernel')})"
-        for claim in check.claims
-    )
-    basis = {"timed": "Step time, timed", "gpu_busy": "GPU-busy time", "sums": "GPU time, summed"}[
-        check.basis
-    ]
+    claims = ", ".join(map(_claimed, check.claims))
+    basis = _BASES[check.basis]
     drift = "unknown: too little untouched work" if check.drift is None else percent(check.drift, signed=True)
     yield Text(f"{check.verdict}: {check.reason}.", _TONES[check.verdict])
     yield Table(
@@ -211,6 +219,13 @@ def _verdict(check: ClaimCheck) -> Iterator[Block]:
         yield Text(f"Look for the remainder in the tables below. See {GuideClaim.AMDAHL.section}.")
 
 
+def _claimed(claim: Claim) -> str:
+    name = code_span(claim.text)
+    if claim.kernels:
+        return f"{name} ({count(len(claim.kernels), 'kernel')})"
+    return f"{'cause' if claim.cause else 'region'} {name}"
+
+
 def _changed(rows: Sequence[Change], noun: str, top: int, label: Callable[[str], str]) -> Iterator[Block]:
     shown = rows[:top]
     yield Heading(f"By {noun}")
@@ -219,7 +234,7 @@ def _changed(rows: Sequence[Change], noun: str, top: int, label: Callable[[str],
         [
             [
                 as_typed(label(row.name)),
-                f"{_amount(row.kernels_before)} → {_amount(row.kernels_after)}",
+                f"{amount(row.kernels_before)} → {amount(row.kernels_after)}",
                 duration(row.before_us),
                 duration(row.after_us),
                 _change(row.before_us, row.after_us),
@@ -227,7 +242,7 @@ def _changed(rows: Sequence[Change], noun: str, top: int, label: Callable[[str],
             for row in shown
         ],
     )
-    yield from _left_out(rows, top, noun)
+    yield from left_out(rows, top, noun)
     series = [
         ("baseline", [row.before_us for row in shown]),
         ("candidate", [row.after_us for row in shown]),
@@ -251,8 +266,3 @@ def _change(before: float | None, after: float | None) -> str:
 
 def _has_regions(rows: Sequence[RegionRow | Change]) -> bool:
     return any(row.name != NO_REGION for row in rows)
-
-
-def _left_out(rows: Sequence[object], top: int, noun: str) -> Iterator[Block]:
-    if len(rows) > top:
-        yield Text(f"And {count(len(rows) - top, f'more {noun}')}; `--format json` has them all.", "muted")

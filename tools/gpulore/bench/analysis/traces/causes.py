@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from gpulore.bench.analysis.traces.code_tables import Advice
 from gpulore.bench.analysis.traces.events import Cause
 from gpulore.bench.analysis.traces.parts import Part
 from gpulore.support.guide import GuideClaim
@@ -90,19 +91,32 @@ WORDS = {
         GuideClaim.PROFILE_LABELS,
     ),
 }
+ADVICE = {
+    Advice.MIXED_PRECISION: Words(
+        "compute-bound float32 operators",
+        "Try mixed precision: run them under `torch.autocast`, where tensor cores are several times faster, "
+        "and check the results.",
+        GuideClaim.BOUND_PEAKS,
+    ),
+    Advice.PADDING: Words(
+        "products with misaligned rows",
+        "Try padding: make each side, such as a vocabulary or a hidden size, a multiple of 8.",
+        GuideClaim.BOUND_ODD_SIDES,
+    ),
+}
 RULES = {
-    cause.value: Rule(
-        cause.value,
+    name.value: Rule(
+        name.value,
         "explain",
         "note",
         f"A part of a step's time: {words.noun}.\n\n{words.advice}",
         words.claim,
     )
-    for cause, words in WORDS.items()
+    for name, words in (*WORDS.items(), *ADVICE.items())
 }
 
 
 def part_name(part: Part) -> str:
     if part.name:
-        return f"host region {code_span(part.name[:80])}"
+        return f"host work in {code_span(part.name[:80])}"
     return "idle time of unknown cause" if part.cause is Cause.UNKNOWN else WORDS[part.cause].noun

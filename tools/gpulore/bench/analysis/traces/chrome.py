@@ -37,7 +37,7 @@ def _collect(stream: TraceStream, path: Path) -> Events:
     first = next(filter(None, batches), [])
     if first and not any(event.ph for event in first):
         raise stream.foreign("its list does not hold events")
-    collector = JaxCollector() if is_jax(first) else KinetoCollector()
+    collector = JaxCollector() if is_jax(first) else KinetoCollector(path)
     for batch in chain([first], batches):
         collector.add(batch)
         if len(collector.events.activities) > MOST_OPERATIONS:

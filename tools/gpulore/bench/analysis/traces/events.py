@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -25,7 +25,9 @@ Thread = tuple[Hashable, Hashable]
 """Process and thread id."""
 ActivityKind = Literal["kernel", "copy", "memset", "graph"]
 """A ``graph`` is a CUDA graph that was traced as one block, without its kernels."""
-CallKind = Literal["launch", "graph_launch", "synchronisation"]
+CallKind = Literal["launch", "graph_launch", "synchronisation", "capture"]
+Inputs = tuple[bytes, bytes, bytes, bytes]
+"""The shapes, types, strides and values of an operator's arguments, each still as JSON."""
 
 
 class Cause(StrEnum):
@@ -50,6 +52,7 @@ class Cause(StrEnum):
 
 _CALL_KINDS: tuple[tuple[CallKind | None, str], ...] = (
     ("graph_launch", r"GraphLaunch"),
+    ("capture", r"Stream(Begin|End)Capture"),
     (None, r"Graph|Node|Config|Attribute"),  # these describe work, and neither start it nor wait for it
     ("launch", r"Launch(?!Host)"),
     ("synchronisation", r"Synchronize"),
@@ -66,7 +69,19 @@ _HOST_CAUSES = {
     r"|Mem(Alloc|Free|HostAlloc|Create|Release|Map|Unmap|SetAccess|Address))",
     Cause.PROFILER: r"^(Activity )?Buffer (Request|Flush)$",
 }
-_COMMUNICATION = re.compile(r"[nr]ccl|mscclpp|nvshmem|deep_ep::|cross_device_reduce|all_?reduce", re.I)
+_COMMUNICATION = re.compile(
+    # libraries of collectives, and the collectives' own names
+    r"(?<![a-z])[nrmu]s?ccl|(nv|roc)shmem|userbuffers|multimem_|cross_device_reduce|quick_?reduce"
+    r"|(?<!sm)all_?(reduce|gather|to_?all|2all)|reduce_?scatter"
+    # the dispatch and combine of expert parallelism: DeepEP, MoRI, pplx and TensorRT-LLM
+    r"|(inter|intra)node(_ll)?::|(deep|hybrid)_ep::|ep_?(dispatch|combine)|\b(dispatch|combine)Kernel"
+    r"|moe_?a2a",
+    re.I,
+)
+_BESIDE_COMMUNICATION = re.compile(
+    r"^triton_(poi|red|per|tem|for)_|dispatch_layout|copy_in|(warp|block)_?all", re.I
+)
+"""Compute that is named after the collective that it prepares, or after a reduction within one GPU."""
 _EMIT_NVTX_SUFFIX = re.compile(r", (?:stashed seq|seq|op_id|sizes|input_op_ids) = .*", re.DOTALL)
 
 
@@ -87,7 +102,8 @@ def host_cause(name: str) -> Cause | None:
 def work_cause(kind: ActivityKind, name: str) -> Cause:
     """Whether a GPU operation is compute, communication or a kind of copy."""
     if kind in ("kernel", "graph"):
-        return Cause.COMMUNICATION if _COMMUNICATION.search(name) else Cause.COMPUTE
+        sends = _COMMUNICATION.search(name) and not _BESIDE_COMMUNICATION.search(name)
+        return Cause.COMMUNICATION if sends else Cause.COMPUTE
     if kind == "copy" and "Pageable" in name:
         return Cause.PAGEABLE_COPY
     return Cause.PINNED_COPY if kind == "copy" and "Pinned" in name else Cause.OTHER_COPY
@@ -107,8 +123,25 @@ class Span(Struct, frozen=True, gc=False):
     thread: Thread
 
 
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """A PyTorch operator with one set of arguments. All such calls share one object."""
+
+    name: str
+    inputs: Inputs | None = None
+
+
+class Source(NamedTuple):
+    """A place in the code, as in ``train.py:14 in log_norms``."""
+
+    function: str
+    """The user's innermost frame. Where the stack has none, a library's."""
+    library: str | None = None
+    """The innermost frame of a library that it called."""
+
+
 class Activity(Struct, gc=False):
-    """Something that ran on a GPU. ``launch`` and ``regions`` are filled in once all events are read."""
+    """Something that ran on a GPU. What it says of the host is filled in once all events are read."""
 
     kind: ActivityKind
     name: str
@@ -123,6 +156,12 @@ class Activity(Struct, gc=False):
     """The regions that were open at the launch, outermost first."""
     count: int = 1
     """More than 1 where the file holds only the sum of several operations."""
+    operator: Operator | None = None
+    operator_call: int = 0
+    """Tells the calls of ``operator`` on one thread apart."""
+    source: Source | None = None
+    unnumbered: bool = False
+    """It has no correlation id, so its launch may be in the trace and yet cannot be found."""
 
 
 @dataclass
@@ -141,12 +180,20 @@ class Events:
     """The user's regions."""
     functions: list[Span] = field(default_factory=list)
     """Other host work that may keep the GPU waiting: slow operators, and whatever has a ``host_cause``."""
+    frames: list[Span] = field(default_factory=list)
+    """The calls of Python functions that have a ``frame_of``."""
+    backward: list[tuple[Span, Span]] = field(default_factory=list)
+    """Each backward operator, and the start of its forward one. Only kept where there are frames."""
     helper_threads: set[Thread] = field(default_factory=set)
     """Threads that launch work on behalf of another, as autograd's do for the caller of ``backward()``."""
     mended: int = 0
     """Events that were not valid JSON, but whose fields could be read."""
     skipped: int = 0
     """Host events that could not be read."""
+    cut_at: float | None = None
+    """When the profiler stopped writing events, if it did so by itself."""
+    notes: list[str] = field(default_factory=list)
+    """What only the reader of this format can tell. Each completes a sentence that begins "The trace"."""
     sums_only: bool = False
     """The file has a total for each name and no timeline, so the activities are laid end to end."""
 

@@ -10,8 +10,9 @@ from msgspec.structs import asdict
 
 from gpulore.bench.analysis.amdahl import Amdahl, AmdahlVerdict, Times, amdahl
 from gpulore.bench.analysis.traces.claims import Claim, resolve
-from gpulore.bench.analysis.traces.events import Activity
+from gpulore.bench.analysis.traces.events import Activity, work_cause
 from gpulore.bench.analysis.traces.notes import run_notes
+from gpulore.bench.analysis.traces.parts import Part
 from gpulore.bench.analysis.traces.ranks import Job
 from gpulore.bench.analysis.traces.read import Trace
 from gpulore.bench.analysis.traces.summary import Number, RunSummary, busy_us, by_kernel, by_region, summarise
@@ -19,7 +20,7 @@ from gpulore.support.errors import GpuloreError
 from gpulore.support.report import code_span
 
 SIDES = ("baseline", "candidate")
-NO_VERDICT = "There is no verdict, since it would rest on steps with impossible values. Record them again."
+NO_VERDICT = "There is no verdict, since it would rest on steps that have lost work. Record them again."
 
 
 class Change(Struct, frozen=True):
@@ -40,7 +41,7 @@ class Changes(Struct, frozen=True):
 class ClaimCheck(Amdahl, frozen=True):
     """The Amdahl check of the user's claims, with the times that went into it."""
 
-    basis: Literal["timed", "gpu_busy", "sums"]
+    basis: Literal["timed", "wall", "gpu_busy", "sums"]
     before_us: float
     after_us: float
     claimed_before_us: float
@@ -76,8 +77,8 @@ def explain_traces(
 ) -> Explanation:
     """Summarise one trace, or compare a baseline with a candidate.
 
-    Claims are judged against GPU-busy time, or against ``timed_us``: each side's step without a profiler.
-    ``untraced_us`` is the same for a single trace.
+    Claims are judged against GPU-busy time, or wall time if one is a cause, or against ``timed_us``: each
+    side's step without a profiler. ``untraced_us`` is the same for a single trace.
     """
     runs = [summarise(trace, untraced_us) for trace in traces]
     if len(traces) == 1:
@@ -87,9 +88,10 @@ def explain_traces(
     _require_like_steps(traces)
     work = [item for trace in traces for item in trace.stepped.work]
     work += [Activity(item.kind, item.name, 0, 0, 0) for trace in traces for _, item in trace.flawed]
-    resolved = [resolve(text, work) for text in dict.fromkeys(claims)]
+    parts = [part for run in runs for part in run.per_step.parts or ()]
+    resolved = [resolve(text, work, parts) for text in dict.fromkeys(claims)]
     in_doubt = any(trace.stepped.doubtful for trace in traces)
-    check = _check(traces, resolved, timed_us) if resolved and not in_doubt else None
+    check = _check(traces, runs, resolved, timed_us) if resolved and not in_doubt else None
     changes = Changes(_changes(traces, _region_rows), _changes(traces, _kernel_rows))
     notes = [NO_VERDICT] if resolved and in_doubt else []
     for side, trace, run in zip(SIDES, traces, runs, strict=True):
@@ -139,7 +141,12 @@ def _changes(traces: Sequence[Trace], rows: Callable[[Iterable[Activity]], _Rows
     return sorted(changes, key=lambda row: -abs(row.before_us - row.after_us))
 
 
-def _check(traces: Sequence[Trace], claims: list[Claim], timed_us: tuple[float, float] | None) -> ClaimCheck:
+def _check(
+    traces: Sequence[Trace],
+    runs: Sequence[RunSummary],
+    claims: list[Claim],
+    timed_us: tuple[float, float] | None,
+) -> ClaimCheck:
     def is_claimed(item: Activity) -> bool:
         return any(claim.covers(item) for claim in claims)
 
@@ -147,13 +154,31 @@ def _check(traces: Sequence[Trace], claims: list[Claim], timed_us: tuple[float, 
         times = (busy_us(i for i in t.stepped.work if keep(i)) / (t.steps or 1) for t in traces)
         return Times(*times)
 
-    whole, claimed = Times(*timed_us) if timed_us else busy(lambda item: True), busy(is_claimed)
-    rest = _changes(traces, lambda work: _kernel_rows(item for item in work if not is_claimed(item)))
+    def wall(keep: Callable[[Part], bool]) -> Times:
+        return Times(*(sum(part.us for part in run.per_step.parts or () if keep(part)) for run in runs))
+
+    causes = {claim.cause for claim in claims} - {None}
+    whole = Times(*timed_us) if timed_us else wall(lambda part: True) if causes else busy(lambda item: True)
+    of_work = busy(lambda item: is_claimed(item) and work_cause(item.kind, item.name) not in causes)
+    of_parts = wall(lambda part: any(claim.covers_part(part) for claim in claims))
+    claimed = Times(of_work.before + of_parts.before, of_work.after + of_parts.after)
+    rest = _changes(
+        traces,
+        lambda work: _kernel_rows(
+            item for item in work if not is_claimed(item) and work_cause(item.kind, item.name) not in causes
+        ),
+    )
     # A kernel that runs more or less often does other work, so it says nothing of the machine's speed.
     untouched = [Times(r.before_us, r.after_us) for r in rest if r.kernels_before == r.kernels_after]
     return ClaimCheck(
         **asdict(amdahl(whole, claimed, untouched)),
-        basis="timed" if timed_us else "sums" if traces[0].events.sums_only else "gpu_busy",
+        basis="timed"
+        if timed_us
+        else "wall"
+        if causes
+        else "sums"
+        if traces[0].events.sums_only
+        else "gpu_busy",
         before_us=whole.before,
         after_us=whole.after,
         claimed_before_us=claimed.before,
@@ -179,6 +204,6 @@ def _pair_caveats(traces: Sequence[Trace]) -> Iterator[str]:
 def _claim_caveats(traces: Sequence[Trace], claims: Sequence[Claim]) -> Iterator[str]:
     for claim in claims:
         for side, trace in zip(SIDES, traces, strict=True):
-            if not any(map(claim.covers, trace.stepped.work)):
+            if not claim.cause and not any(map(claim.covers, trace.stepped.work)):
                 name = code_span(claim.text)
                 yield f"{name} matches nothing in the {side}. If it was renamed, claim both names."

@@ -1,12 +1,11 @@
 """Why the GPU was idle: what the host was doing during each gap between GPU operations.
 
 A gap ends when an operation starts, so the thread that launched this operation is the one that was late.
-The rules are in docs/explain.md, under "Why the GPU waits".
+Each moment of the gap goes to the first cause in ``_PRECEDENCE`` that this thread was busy with.
 """
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +13,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
-from gpulore.bench.analysis.intervals import Cover
+from gpulore.bench.analysis.intervals import Cover, Labels
 from gpulore.bench.analysis.traces.events import (
     Activity,
     Cause,
+    Source,
     Span,
     Thread,
     call_kind,
@@ -25,9 +25,12 @@ from gpulore.bench.analysis.traces.events import (
     work_cause,
 )
 from gpulore.bench.analysis.traces.read import Trace
+from gpulore.bench.analysis.traces.stacks import frame_of
 
 Label = tuple[Cause, str | None]
 """A cause, and the region's name where the cause is a region."""
+_Piece = tuple[float, float, Label, Span | None]
+"""A part of a gap, with the call to blame for it. Without one, the blame goes to where the host then was."""
 
 LAUNCH_US = 250
 """A launch, with the framework's work before it, takes less than this. A longer gap has another cause."""
@@ -54,28 +57,8 @@ _QUEUED: Label = (Cause.QUEUED, None)
 _UNKNOWN: Label = (Cause.UNKNOWN, None)
 
 
-class _Labels:
-    """Which label holds at each moment. Of spans that overlap, the one given first wins."""
-
-    def __init__(self, spans: Sequence[tuple[Span, Label]]) -> None:
-        self.times: list[float] = [-math.inf]
-        self.labels: list[Label | None] = [None]
-        opened: set[int] = set()
-        timed = ((index, span) for index, (span, _) in enumerate(spans) if span.end > span.start)
-        for time, index in sorted((time, index) for index, span in timed for time in (span.start, span.end)):
-            opened ^= {index}
-            if (label := spans[min(opened)][1] if opened else None) != self.labels[-1]:
-                self.times.append(time)
-                self.labels.append(label)
-        self.times.append(math.inf)
-
-    def cut(self, start: float, end: float) -> Iterator[tuple[float, float, Label | None]]:
-        index = bisect_right(self.times, start) - 1
-        while start < end:
-            stop = min(self.times[index + 1], end)
-            if stop > start:
-                yield start, stop, self.labels[index]
-            start, index = stop, index + 1
+def _labels(spans: Iterable[tuple[Span, Label]]) -> Labels[Label]:
+    return Labels([(span.start, span.end, label) for span, label in spans])
 
 
 @dataclass
@@ -84,6 +67,7 @@ class _Credit:
 
     cause: Cause
     us: float
+    wait: Span
 
 
 class _Lane:
@@ -97,6 +81,11 @@ class _Lane:
         self._launches = sorted((item.launch for item in work if item.launch), key=attrgetter("start"))
         self._starts = [launch.start for launch in self._launches]
         self._regions = [span for span in own(events.spans) if span.name not in trace.step_names]
+        self._frames = [
+            Span(frame.name, span.start, span.end, span.thread)
+            for span in own(events.frames)
+            if span.end - span.start > LAUNCH_US and (frame := frame_of(span.name))
+        ]
         self._functions, calls = own(events.functions), own(events.calls)
         known = [
             (span, cause) for span in (*self._regions, *self._functions) if (cause := host_cause(span.name))
@@ -112,24 +101,26 @@ class _Lane:
         graphs = [(call, Cause.LAUNCHES) for call in slow if call_kind(call.name) == "graph_launch"]
         marks: list[tuple[Span, Label]] = [(span, (cause, None)) for span, cause in (*known, *waits, *graphs)]
         marks += [(span, (Cause.REGION, span.name)) for span in self._regions_without_launches()]
-        self.marks = _Labels(sorted(marks, key=lambda mark: _PRECEDENCE.index(mark[1][0])))
+        self.marks = _labels(sorted(marks, key=lambda mark: _PRECEDENCE.index(mark[1][0])))
         frees = [(span, cause) for span, cause in known if cause is Cause.ALLOCATION and "Free" in span.name]
         self.credits = self._credits([*waits, *frees])
 
     @cached_property
-    def surroundings(self) -> _Labels:
-        """The innermost region at each moment; where there is none, the outermost slow operator."""
-        regions = sorted(
-            (s for s in self._regions if s.end - s.start > LAUNCH_US), key=lambda s: s.end - s.start
-        )
-        spans = [*regions, *sorted(self._functions, key=lambda span: span.start - span.end)]
-        return _Labels([(span, (Cause.REGION, span.name)) for span in spans])
+    def surroundings(self) -> Labels[Label]:
+        """The innermost region at each moment; else the outermost slow operator or innermost function."""
+        regions = sorted((span for span in self._regions if _length(span) > LAUNCH_US), key=_length)
+        spans = [
+            *regions,
+            *sorted(self._functions, key=_length, reverse=True),
+            *sorted(self._frames, key=_length),
+        ]
+        return _labels((span, (Cause.REGION, span.name)) for span in spans)
 
     def _regions_without_launches(self) -> list[Span]:
         starts = self._starts
         found = [
             span
-            for span in self._regions
+            for span in (*self._regions, *self._frames)
             if span.end - span.start > _SHORTEST_REGION_US
             and bisect_left(starts, span.start) == bisect_left(starts, span.end)
         ]
@@ -139,8 +130,11 @@ class _Lane:
         """The credit of each launch that closely follows a wait, by the launch's ``id``."""
         before: dict[int, _Credit] = {}
         for call, cause in waits:
-            credit = before.setdefault(bisect_right(self._starts, call.start), _Credit(cause, _WAKING_US))
-            credit.cause = min(credit.cause, cause, key=_PRECEDENCE.index)
+            credit = before.setdefault(
+                bisect_right(self._starts, call.start), _Credit(cause, _WAKING_US, call)
+            )
+            if _PRECEDENCE.index(cause) < _PRECEDENCE.index(credit.cause):
+                credit.cause, credit.wait = cause, call
             credit.us += call.end - call.start
         return {
             id(launch): before[index]
@@ -154,11 +148,9 @@ class _Lane:
         unmarked = self.marks.labels[index - 1] is None and self.marks.times[index] >= item.start
         return unmarked and id(item.launch) not in self.credits
 
-    def explain(
-        self, start: float, end: float, item: Activity | None
-    ) -> Iterator[tuple[float, float, Label]]:
+    def explain(self, start: float, end: float, item: Activity | None) -> Iterator[_Piece]:
         """Split the gap before ``item`` by cause. After the last operation, ``item`` is None."""
-        launch = item and item.launch
+        launch = item.launch if item else None
         copying = _copy_cause(item) if item and item.kind == "copy" else None
         usual = (copying, None) if copying else _LAUNCHES if item else _UNKNOWN
         queued = min(max(launch.end, start), end) if launch else end
@@ -167,47 +159,64 @@ class _Lane:
         credit = self.credits.get(id(launch))
         for at, stop, label in pieces:
             if label:
-                yield at, stop, label
+                yield at, stop, label, None
                 continue
             paid = at
             if credit and credit.us > 0:
                 paid = min(at + credit.us, stop)
                 credit.us -= paid - at
-                yield at, paid, (credit.cause, None)
+                yield at, paid, (credit.cause, None), credit.wait
             if is_long:
-                yield from ((a, b, name or _UNKNOWN) for a, b, name in self.surroundings.cut(paid, stop))
+                yield from (
+                    (a, b, name or _UNKNOWN, None) for a, b, name in self.surroundings.cut(paid, stop)
+                )
             else:
-                yield paid, stop, usual
+                yield paid, stop, usual, launch if copying else None
         # Once the launch has returned, the host is no longer what the GPU waits for.
-        yield queued, end, usual if end - queued <= LAUNCH_US or copying is Cause.PAGEABLE_COPY else _QUEUED
+        is_usual = end - queued <= LAUNCH_US or copying is Cause.PAGEABLE_COPY
+        yield queued, end, usual if is_usual else _QUEUED, launch
 
 
-def idle_by_cause(trace: Trace, work: Sequence[Activity]) -> dict[Label, Cover]:
-    """The time in which none of ``work``, all of one GPU, runs."""
-    lanes = _lanes(trace, work)
-    found: dict[Label, Cover] = defaultdict(Cover)
+def idle_by_cause(trace: Trace, work: Sequence[Activity]) -> dict[tuple[Label, Source | None], Cover]:
+    """The time in which none of ``work``, all of one GPU, runs, by its cause and its place in the code."""
+    lanes, stacks, has_stacks = _lanes(trace, work), trace.stacks, bool(trace.events.frames)
+    found: dict[tuple[Label, Source | None], Cover] = defaultdict(Cover)
 
-    def add(pieces: Iterable[tuple[float, float, Label]]) -> None:
-        for start, end, label in pieces:
-            if end > start:
-                found[label].starts.append(start)
-                found[label].ends.append(end)
+    def add(pieces: Iterable[_Piece], thread: Thread | None) -> None:
+        for start, end, label, call in pieces:
+            if end <= start:
+                continue
+            if has_stacks and thread and not call:
+                places: Iterable[tuple[float, float, Source | None]] = stacks[thread].cut(start, end)
+            else:
+                places = [(start, end, stacks.at(call) if has_stacks and call else None)]
+            for a, b, source in places:
+                cover = found[label, source]
+                cover.starts.append(a)
+                cover.ends.append(b)
 
-    (reached, last), lane, launches = trace.whole.periods[0], lanes[None], found[_LAUNCHES]
+    (reached, last), lane, launches = trace.whole.periods[0], lanes[None], found[_LAUNCHES, None]
+    thread = None
     for item in work:
         if item.start > reached:
             launch = item.launch
-            lane = lanes[launch.thread if launch else None]
+            thread = launch.thread if launch else None
+            lane = lanes[thread]
             is_short = item.start - reached <= LAUNCH_US and item.kind != "copy"
             if is_short and ((launch and launch.end <= reached) or lane.only_launches(reached, item)):
-                launches.starts.append(reached)  # most gaps are of this kind, so they take a short cut
-                launches.ends.append(item.start)
+                cover = found[_LAUNCHES, item.source] if has_stacks else launches
+                cover.starts.append(reached)  # most gaps are of this kind, so they take a short cut
+                cover.ends.append(item.start)
             else:
-                add(lane.explain(reached, item.start, item))
+                add(lane.explain(reached, item.start, item), thread)
         if item.end > reached:
             reached = item.end
-    add(lane.explain(reached, last, None))
+    add(lane.explain(reached, last, None), thread)
     return found
+
+
+def _length(span: Span) -> float:
+    return span.end - span.start
 
 
 def _lanes(trace: Trace, work: Sequence[Activity]) -> dict[Thread | None, _Lane]:

@@ -40,7 +40,7 @@ def set_aside(events: Events) -> list[tuple[Flaw, Activity]]:
     ]
     middle = median_low([time for time in times if math.isfinite(time)] or [0.0])
     early, late = middle - _DAY_US, middle + _DAY_US
-    for spans in (events.calls, events.spans, events.functions):
+    for spans in (events.calls, events.spans, events.functions, events.frames):
         sound_spans = [span for span in spans if early < span.start <= span.end < late]
         events.skipped += len(spans) - len(sound_spans)
         spans[:] = sound_spans

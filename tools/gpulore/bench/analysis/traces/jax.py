@@ -22,6 +22,12 @@ _RUNTIME = re.compile(r"::|^(Pjit|PJRT|shard_args|DevicePut|[DH]2[DH] |<UNKNOWN>
 _NO_STREAM = (
     "XLA's profiler recorded no GPU stream. Check that `jax.devices()` lists a GPU; TPUs are not read."
 )
+_EVENT_CAPS = (1_000_000, 5_000_000)
+"""XLA writes only the earliest events, up to a cap that depends on its version, and leaves no mark."""
+_CUT = (
+    "stops at the most events that JAX writes, so the rest of the run is missing. "
+    "Record fewer steps, or raise `TF_PROFILER_TRACE_VIEWER_MAX_EVENTS`."
+)
 _COPY = re.compile(r"kind_src:(\w+) kind_dst:(\w+) size:(\d{1,20})")
 
 
@@ -37,6 +43,7 @@ class JaxCollector:
         self._correlations: list[Hashable] = []
         self._launches: dict[Hashable, Span] = {}
         self._marks: list[Span] = []
+        self._count, self._latest = 0, -math.inf
 
     def add(self, batch: Sequence[Event]) -> None:
         for event in batch:
@@ -47,6 +54,9 @@ class JaxCollector:
         for event in batch:
             if event.ph != "X":
                 continue
+            self._count += 1
+            if event.ts is not None and event.ts > self._latest:
+                self._latest = event.ts
             if event.pid not in self._gpus:
                 self._add_host(event)
             elif (event.pid, event.tid) in self._streams:  # a GPU's other lines repeat the streams' work
@@ -55,7 +65,12 @@ class JaxCollector:
     def finish(self) -> Events:
         events = self.events
         for activity, correlation in zip(events.activities, self._correlations, strict=True):
-            activity.launch = self._launches.get(correlation)
+            activity.launch = self._launches.get(correlation) if correlation not in (0, "0") else None
+            activity.unnumbered = correlation in (None, 0, "0")
+        if any(math.isclose(self._count, cap, rel_tol=1e-3) for cap in _EVENT_CAPS):
+            events.cut_at = self._latest
+            events.instead_of_work = f"It {_CUT}"
+            events.notes.append(_CUT)
         # XLA's own threads call no jitted function and mark no step.
         users = {s.thread for s in self._marks if s.name.startswith("Pjit") or s.name == events.step_name}
         runtime_until: dict[Thread, float] = {}

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from gpulore.bench.analysis.traces.events import MOST_BYTES, ActivityKind, NotATrace, too_large
 from gpulore.support.errors import GpuloreError
@@ -42,6 +42,10 @@ class Args(Struct, frozen=True, gc=False):
     bytes: Any = None
     size: Any = None
     old_operator: int | None = field(name="external id", default=None)
+    dims: Raw = field(name="Input Dims", default=Raw())
+    types: Raw = field(name="Input type", default=Raw())
+    strides: Raw = field(name="Input Strides", default=Raw())
+    values: Raw = field(name="Concrete Inputs", default=Raw())
 
     name: Any = None
     correlation_id: int | str | None = None
@@ -58,6 +62,7 @@ class Event(Struct, frozen=True, gc=False):
     ts: float | None = None
     dur: float | None = None
     args: Args = Args()
+    id: Any = None
 
 
 _SLICE = msgspec.json.Decoder(list[Event], strict=False)
@@ -163,8 +168,8 @@ class TraceStream:
                     raise self._cut_short() from None
                 continue
             try:
-                event = msgspec.convert(value, Event, strict=False)
-            except ValueError:
+                (event,) = _SLICE.decode(msgspec.json.encode([value]))
+            except (ValueError, RecursionError):
                 return self._salvage(end)
             if not (event.ph or value == {}) or not re.match(r"\s*(?:[,\]{]|\Z)", self._text[end : end + 80]):
                 # A quote and a brace in a name closed the event early, or this is a piece of one.

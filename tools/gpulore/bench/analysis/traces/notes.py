@@ -25,6 +25,7 @@ _FLAWS = {
 def run_notes(trace: Trace, run: RunSummary) -> Iterator[str]:
     """Each note completes a sentence that begins "The trace", "The baseline" or "Rank 3"."""
     yield from _damage(trace, run)
+    yield from trace.events.notes
     if trace.events.sums_only:
         yield (
             "is a summary from `nsys stats`, with sums and no timeline, so it cannot show overlap, "
@@ -36,7 +37,10 @@ def run_notes(trace: Trace, run: RunSummary) -> Iterator[str]:
     if outside > _WORTH_A_NOTE and not trace.spoilt_steps:
         yield f"has {percent(outside)} of its GPU time outside its steps; per-step figures leave that out."
     if lost := len([item for item in work if item.launch is None]):
-        yield f"lacks the launch of {count(lost, 'GPU operation')}, so no region or step can have them."
+        yield (
+            f"lacks the launch of {count(lost, 'GPU operation')}, "
+            "so they have no region or operator, and count in the step in which they run."
+        )
     if graphs := len([item for item in work if item.kind == "graph"]):
         yield (
             f"has {count(graphs, 'graph launch', 'graph launches')} without their kernels. "
@@ -57,8 +61,16 @@ def _damage(trace: Trace, run: RunSummary) -> Iterator[str]:
             f"has {number:,} of {count(total, 'GPU operation')} {_FLAWS[flaw]}, "
             f"such as {code_span(short_name(example))}. They are set aside, and are in no figure."
         )
+    if lacking := run.launches_without_work:
+        launches = count(int((run.launches or 0) + (run.graph_launches or 0)), "launch", "launches")
+        why = (
+            "The profiler dropped them; record again, with fewer steps."
+            if trace.missing.dropped
+            else "The recording ended first; wait for the GPU before you stop it, or record fewer steps."
+        )
+        yield f"has no kernel for {lacking:,} of {launches}. {why}"
     if trace.spoilt_steps:
-        yield f"has {count(trace.spoilt_steps, 'step')} with such work, left out of the per-step figures."
+        yield f"has {count(trace.spoilt_steps, 'step')} with lost work, left out of the per-step figures."
     if trace.stepped.doubtful:
         yield "shows too little GPU time and too much idle time without that work, so no cause is named."
     if events.mended:

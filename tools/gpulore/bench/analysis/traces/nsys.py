@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
@@ -83,6 +84,10 @@ class _Export:
         self._connection = connection
         self.tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
         self._strings: dict[int, str] = dict(self._rows("StringIds", "id", "value"))
+        # Each process numbers the GPUs that it can see from 0.
+        devices = self._rows("TARGET_INFO_CUDA_DEVICE", "pid", "cudaId", "gpuId")
+        self._gpus = {(pid, number): gpu for pid, number, gpu in devices if gpu is not None}
+        self._unmapped: dict[Any, set[Any]] = defaultdict(set)
 
     def operations(self) -> int:
         tables = self.tables & set(_TABLES.values())
@@ -96,6 +101,11 @@ class _Export:
         launches = self._read_calls(events)
         for kind in _TABLES:
             events.activities.extend(self._activities(kind, launches))
+        if any(len(processes) > 1 for processes in self._unmapped.values()):
+            events.notes.append(
+                "has several processes with the same device number, and no table that maps those to cards. "
+                "They are read as one GPU; if they are not, record each process in a file of its own."
+            )
         columns = ("start", "end", "eventType", "text", "textId", "globalTid")
         for start, end, event_type, text, text_id, thread in self._rows("NVTX_EVENTS", *columns):
             name = text or self._strings.get(text_id)
@@ -110,14 +120,16 @@ class _Export:
 
     def _read_calls(self, events: Events) -> _Launches:
         launches: _Launches = {}
-        columns = ("start", "end", "globalTid", "correlationId", "nameId")
-        for start, end, thread, correlation, name in self._rows("CUPTI_ACTIVITY_KIND_RUNTIME", *columns):
+        columns = ("start", "end", "globalTid", "correlationId", "nameId", "returnValue")
+        for start, end, thread, correlation, name, error in self._rows(
+            "CUPTI_ACTIVITY_KIND_RUNTIME", *columns
+        ):
             call = Span(self._strings.get(name, ""), _us(start), max(_us(start), _us(end)), _thread(thread))
             # Each process numbers its calls from one; a driver call shares its runtime call's number.
             if launches.setdefault((call.thread[0], correlation), call) is not call:
                 continue
             if call_kind(call.name):
-                events.calls.append(call)
+                events.calls += [] if error and "Launch" in call.name else [call]
             elif host_cause(call.name):
                 events.functions.append(call)
         return launches
@@ -125,20 +137,36 @@ class _Export:
     def _activities(self, kind: ActivityKind, launches: _Launches) -> Iterator[Activity]:
         place = ("start", "end", "deviceId", "globalPid", "contextId", "streamId", "correlationId")
         for row in self._rows(
-            _TABLES[kind], *place, "demangledName", "bytes", "copyKind", "srcKind", "dstKind"
+            _TABLES[kind], *place, "demangledName", "graphId", "bytes", "copyKind", "srcKind", "dstKind"
         ):
-            start, end, device, process, context, stream, correlation, name_id, size, way, *memories = row
+            (
+                start,
+                end,
+                device,
+                process,
+                context,
+                stream,
+                correlation,
+                name_id,
+                graph,
+                size,
+                way,
+                *memories,
+            ) = row
             if kind == "copy":
                 name = f"Memcpy {_DIRECTIONS.get(way, '')}".strip()
                 if all(memory in _MEMORIES for memory in memories):
                     name += f" ({' -> '.join(_MEMORIES[memory] for memory in memories)})"
             else:
                 name, size = self._strings.get(name_id) or kind.capitalize(), None
+                name += f" {graph}" if kind == "graph" and graph else ""
             times = (_us(start), _us(end)) if start or end else (math.nan, math.nan)
             queue = None if stream is None else (process, context, stream)
-            yield Activity(
-                kind, name, *times, device, queue, size, launches.get((_thread(process)[0], correlation))
-            )
+            pid = _thread(process)[0]
+            if (gpu := self._gpus.get(((process or 0) >> 24 & 0xFFFFFF, device))) is None:
+                self._unmapped[gpu := device].add(pid)
+            launch = launches.get((pid, correlation)) if correlation else None
+            yield Activity(kind, name, *times, gpu, queue, size, launch, unnumbered=not correlation)
 
     def _rows(self, table: str, *columns: str) -> Iterator[Any]:
         """No rows for an absent table, and None for a column that this version or table lacks."""

@@ -13,7 +13,7 @@ from gpulore.bench.analysis.traces.events import too_large
 from gpulore.bench.analysis.traces.explain import SIDES, Explanation, explain_traces
 from gpulore.bench.analysis.traces.ranks import Folder, job, read_folder, traces_in
 from gpulore.bench.analysis.traces.read import Trace, read_trace, without_cycle_collection
-from gpulore.bench.analysis.traces.timeline import step_timeline
+from gpulore.bench.analysis.traces.timeline import on_one_scale, step_timeline
 from gpulore.support.errors import GpuloreError
 from gpulore.support.report import Timeline
 
@@ -70,7 +70,7 @@ def _files(request: Request, paths: Sequence[Path]) -> tuple[Explanation, list[T
         if line
     ]
     jobs = [job(run.path, [run]) for run in result.runs] if all(run.by_gpu for run in result.runs) else []
-    return structs.replace(result, jobs=jobs), named
+    return structs.replace(result, jobs=jobs), on_one_scale(named)
 
 
 def _refuse_ranks_of_one_run(traces: Sequence[Trace]) -> None:
@@ -95,7 +95,8 @@ def _one_folder(request: Request, folder: Folder) -> tuple[Explanation, list[Tim
     late = found.straggler and found.straggler.rank
     drawn = sorted(folder.ranks, key=lambda rank: rank.run.rank != late)[:_MOST_TIMELINES]
     timelines = [_titled(f"Rank {rank.run.rank}", rank.timeline) for rank in drawn if rank.timeline]
-    return Explanation(None, None, None, [*folder.notes, *_rank_notes(folder)], runs, [found]), timelines
+    notes = [*folder.notes, *_rank_notes(folder)]
+    return Explanation(None, None, None, notes, runs, [found]), on_one_scale(timelines)
 
 
 def _two_folders(request: Request, folders: Sequence[Folder]) -> tuple[Explanation, list[Timeline]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from functools import partial
@@ -16,7 +15,7 @@ from msgspec.structs import replace
 
 from gpulore.bench.analysis.traces.events import Cause, NotATrace, too_large
 from gpulore.bench.analysis.traces.notes import run_notes
-from gpulore.bench.analysis.traces.parts import Part, Split
+from gpulore.bench.analysis.traces.parts import Part, Split, in_number_order
 from gpulore.bench.analysis.traces.read import read_trace
 from gpulore.bench.analysis.traces.summary import RunSummary, summarise
 from gpulore.bench.analysis.traces.timeline import step_timeline
@@ -58,6 +57,7 @@ class Rank(NamedTuple):
     run: RunSummary
     notes: list[str]
     timeline: Timeline | None
+    processes: int
 
 
 class Folder(NamedTuple):
@@ -82,6 +82,10 @@ def read_folder(folder: Path, *, step: str | None, steps: int | None, draw: bool
     ]
     if not ranks:
         raise next(result for result in results if isinstance(result, NotATrace))
+    singles, merged = ([rank for rank in ranks if (rank.processes > 1) == many] for many in (False, True))
+    if len(merged) == 1 and len(singles) > 1:  # as SGLang writes one beside its ranks' own
+        ranks = singles
+        notes.append(f"{code_span(merged[0].run.path)} is left out: it merges the traces of several ranks.")
     if any(rank.run.rank is None for rank in ranks):
         if len(ranks) > 1 and not set.intersection(
             *({row.name for row in rank.run.by_kernel} for rank in ranks)
@@ -112,9 +116,7 @@ def traces_in(folder: Path) -> list[Path]:
                 f"it has more than {MOST_RANKS:,} traces", path=folder, hint="Keep a sample of the ranks."
             )
         if found:
-            return sorted(
-                found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
-            )
+            return sorted(found, key=lambda path: in_number_order(str(path)))
     hint = "Give a folder with one .json, .json.gz or .sqlite trace for each rank."
     raise GpuloreError("the folder holds no trace", path=folder, hint=hint)
 
@@ -125,7 +127,8 @@ def _read_rank(path: Path, *, step: str | None, steps: int | None, draw: bool) -
     except NotATrace as error:
         return error
     run = summarise(trace)
-    return Rank(run, list(run_notes(trace, run)), step_timeline(trace) if draw else None)
+    processes = len({call.thread[0] for call in trace.events.calls})
+    return Rank(run, list(run_notes(trace, run)), step_timeline(trace) if draw else None, processes)
 
 
 def job(path: Path | str, runs: Sequence[RunSummary]) -> Job:

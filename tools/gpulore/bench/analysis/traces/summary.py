@@ -7,14 +7,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import inf
 from operator import attrgetter
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
+from gpulore.bench.analysis.traces.code_tables import (
+    GraphRow,
+    KernelRow,
+    OperatorRow,
+    SourceRow,
+    by_graph,
+    by_operator,
+    by_source,
+    kernel_rows,
+    sum_us,
+)
 from gpulore.bench.analysis.traces.events import Activity, Span, call_kind
 from gpulore.bench.analysis.traces.impossible import Flaw
-from gpulore.bench.analysis.traces.parts import Largest, Split, gpus_of, largest, split
+from gpulore.bench.analysis.traces.parts import Largest, Split, gpus_of, largest, launches_in_doubt, split
 from gpulore.bench.analysis.traces.read import Trace, without_cycle_collection
 
 NO_REGION = "(no region)"
@@ -41,12 +52,6 @@ class Totals(Split, frozen=True, kw_only=True):
     copy_bytes_to_device: Number | None
     copy_bytes_to_host: Number | None
     copy_bytes_between_devices: Number | None
-
-
-class KernelRow(Struct, frozen=True):
-    name: str
-    count: Annotated[int, Meta(gt=0)]
-    sum_us: float
 
 
 class RegionRow(Struct, frozen=True):
@@ -85,14 +90,24 @@ class RunSummary(_NamedTotals, frozen=True, kw_only=True):
 
     rank: int | None = None
     steps: int | None
+    steps_left_out: int = 0
+    """How many of the steps have lost work, and so are not in ``per_step``."""
     per_step: Totals
     largest: Largest | None = None
     set_aside: dict[Flaw, int] = field(default_factory=dict)
+    launches_without_work: int = 0
     damaged_events: int = 0
     by_gpu: list[GpuRow] = field(default_factory=list)
     by_region: list[RegionRow]
     by_kernel: list[KernelRow]
     by_copy: list[CopyRow] = field(default_factory=list)
+    by_operator: list[OperatorRow] = field(default_factory=list)
+    by_source: list[SourceRow] = field(default_factory=list)
+    by_graph: list[GraphRow] = field(default_factory=list)
+
+    @property
+    def lost_work(self) -> bool:
+        return bool(self.set_aside or self.launches_without_work or self.steps_left_out)
 
     def __post_init__(self) -> None:
         if any(time is not None and time <= 0 for time in (self.wall_us, self.gpu_busy_us)):
@@ -110,7 +125,9 @@ def summarise(trace: Trace, untraced_us: float | None = None) -> RunSummary:
         totals.update(_call_totals(window.calls), wall_us=round(window.cover().length(), 3))
         if events.sums_only:
             totals.update(dict.fromkeys(_NEEDS_A_TIMELINE))
-    step = split(gpus, in_steps, steps) if gpus else Split()
+    doubtful = bool(trace.stepped.doubtful)
+    step = split(gpus, in_steps, steps, doubtful=doubtful) if gpus else Split()
+    in_doubt_us = launches_in_doubt(gpus, in_steps, steps) if events.frames else 0
     per_step: dict[str, Any] = {
         key: value if value is None else value / steps for key, value in stepped.items()
     }
@@ -119,21 +136,26 @@ def summarise(trace: Trace, untraced_us: float | None = None) -> RunSummary:
         profiler=events.profiler,
         gpus=events.gpus,
         **whole,
-        **asdict(split(gpus, trace.whole.cover()) if gpus else Split()),
+        **asdict(split(gpus, trace.whole.cover(), doubtful=bool(trace.whole.doubtful)) if gpus else Split()),
         rank=events.rank,
-        steps=trace.steps,
+        steps=trace.steps and trace.steps + trace.spoilt_steps,
+        steps_left_out=trace.spoilt_steps,
         per_step=Totals(**per_step, **asdict(step)),
-        largest=None if trace.stepped.doubtful else largest(step, untraced_us),
+        largest=None if doubtful else largest(step, untraced_us, in_doubt_us),
         set_aside=dict(Counter(flaw for flaw, _ in trace.flawed)),
+        launches_without_work=sum(map(len, trace.missing)),
         damaged_events=events.mended + events.skipped,
         by_gpu=[
-            GpuRow(gpu=str(gpu.device), **asdict(split([gpu], in_steps, steps)))
+            GpuRow(gpu=str(gpu.device), **asdict(split([gpu], in_steps, steps, doubtful=doubtful)))
             for gpu in gpus
             if len(gpus) > 1
         ],
         by_region=[] if events.sums_only else by_region(work),
         by_kernel=by_kernel(work),
         by_copy=_by_copy(work),
+        by_operator=by_operator(trace),
+        by_source=by_source(trace, gpus),
+        by_graph=by_graph(trace),
     )
 
 
@@ -149,10 +171,7 @@ def busy_us(work: Iterable[Activity]) -> float:
 
 def by_kernel(work: Iterable[Activity]) -> list[KernelRow]:
     """A row for each kernel name, the longest first."""
-    rows = [
-        KernelRow(name, _count(group), _sum_us(group)) for name, group in _by_name(work, "kernel").items()
-    ]
-    return sorted(rows, key=lambda row: (-row.sum_us, row.name))
+    return kernel_rows([item for item in work if item.kind == "kernel"])
 
 
 def by_region(work: Iterable[Activity]) -> list[RegionRow]:
@@ -164,24 +183,20 @@ def by_region(work: Iterable[Activity]) -> list[RegionRow]:
     rows = []
     for name, group in groups.items():
         kernels = [item for item in group if item.kind == "kernel"]
-        rows.append(RegionRow(name, len(kernels), _sum_us(kernels), busy_us(group)))
+        rows.append(RegionRow(name, len(kernels), sum_us(kernels), busy_us(group)))
     return sorted(rows, key=lambda row: (-row.gpu_busy_us, row.name))
 
 
 def _by_copy(work: Iterable[Activity]) -> list[CopyRow]:
-    rows = []
-    for name, group in _by_name(work, "copy").items():
-        size, time = _bytes(group), _sum_us(group)
-        rows.append(CopyRow(name, _count(group), time, size, size / time * 1e6 if size and time else None))
-    return sorted(rows, key=lambda row: (-row.sum_us, row.name))
-
-
-def _by_name(work: Iterable[Activity], kind: str) -> dict[str, list[Activity]]:
     groups = defaultdict(list)
     for item in work:
-        if item.kind == kind:
+        if item.kind == "copy":
             groups[item.name].append(item)
-    return groups
+    rows = []
+    for name, group in groups.items():
+        size, time = _bytes(group), sum_us(group)
+        rows.append(CopyRow(name, _count(group), time, size, size / time * 1e6 if size and time else None))
+    return sorted(rows, key=lambda row: (-row.sum_us, row.name))
 
 
 def _call_totals(calls: Sequence[Span]) -> dict[str, int | None]:
@@ -201,7 +216,7 @@ def _work_totals(work: Sequence[Activity]) -> dict[str, Any]:
     return {
         "gpu_busy_us": busy,
         "kernels": _count(kernels),
-        "kernel_sum_us": _sum_us(kernels),
+        "kernel_sum_us": sum_us(kernels),
         "kernel_union_us": busy_us(kernels) if others else busy,
         "memsets": _count(item for item in others if item.kind == "memset"),
         "copies": _count(copies),
@@ -214,10 +229,6 @@ def _work_totals(work: Sequence[Activity]) -> dict[str, Any]:
 
 def _count(work: Iterable[Activity]) -> int:
     return sum(map(_COUNT, work))
-
-
-def _sum_us(work: Iterable[Activity]) -> float:
-    return round(sum([item.end - item.start for item in work], 0.0), 3)
 
 
 def _bytes(copies: Sequence[Activity], direction: str = "") -> int | None:

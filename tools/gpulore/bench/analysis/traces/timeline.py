@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from gpulore.bench.analysis.intervals import Interval
+from gpulore.bench.analysis.intervals import Cover, Interval
 from gpulore.bench.analysis.traces.attribution import by_thread, unnumbered
 from gpulore.bench.analysis.traces.causes import WORDS
 from gpulore.bench.analysis.traces.events import Cause
@@ -22,9 +24,11 @@ def step_timeline(trace: Trace) -> Timeline | None:
     """The step of median length, or the whole trace if it marks none."""
     if trace.events.sums_only:
         return None
-    periods = sorted(trace.stepped.periods, key=lambda period: period[1] - period[0])
+    periods = sorted(
+        (each for each in trace.stepped.periods if each[1] > each[0]),
+        key=lambda period: period[1] - period[0],
+    )
     start, end = periods[len(periods) // 2]
-    unit, scale = ("ms", 1e3) if end - start > 2e3 else ("µs", 1.0)
 
     def drawn(intervals: Iterable[Interval], kind: str) -> list[Stretch]:
         slots: dict[int, Interval] = {}
@@ -32,24 +36,25 @@ def step_timeline(trace: Trace) -> Timeline | None:
             slot = int((a - start) / (end - start) * _SLOTS)
             first, length = slots.get(slot, (a, 0.0))
             slots[slot] = first, length + b - a
-        return [
-            Stretch((a - start) / scale, (a - start + length) / scale, kind) for a, length in slots.values()
-        ]
+        return [Stretch(a - start, a - start + length, kind) for a, length in slots.values()]
 
     lanes = [
         Lane(
             "" if depth else "host",
-            [Stretch((a - start) / scale, (b - start) / scale, None, name) for a, b, name in row],
+            [Stretch(a - start, b - start, None, name) for a, b, name in row],
         )
         for depth, row in enumerate(_host_rows(trace, start, end))
     ]
     gpus = gpus_of(trace)[:_MOST_GPUS]
     for gpu in gpus:
+        idle: dict[Cause, list[Interval]] = defaultdict(list)
+        for ((cause, _), _), cover in gpu.idle.items():
+            idle[Cause.UNKNOWN if trace.stepped.doubtful else cause] += cover.within(start, end)
         rows = {
             "compute": [(Cause.COMPUTE, gpu.busy[Cause.COMPUTE])],
             "collectives": [(Cause.COMMUNICATION, gpu.communication)],
             "copies": [(cause, gpu.busy[cause]) for cause in COPIES],
-            "idle": [(cause, cover) for (cause, _), cover in gpu.idle.items()],
+            "idle": [(cause, Cover(sorted(times))) for cause, times in idle.items()],
         }
         for name, covers in rows.items():
             boxes = [
@@ -58,7 +63,23 @@ def step_timeline(trace: Trace) -> Timeline | None:
             if boxes:
                 lanes.append(Lane(f"GPU {gpu.device} {name}" if len(gpus) > 1 else f"GPU {name}", boxes))
     title = "A step of median length, with the gap before it" if trace.step_names else "The whole trace"
-    return Timeline(title, unit, (end - start) / scale, lanes, [words.noun for words in WORDS.values()])
+    return Timeline(title, "µs", end - start, lanes, [words.noun for words in WORDS.values()])
+
+
+def on_one_scale(timelines: Sequence[Timeline]) -> list[Timeline]:
+    """Give timelines in µs the length of the longest, in a unit that suits it."""
+    length = max((timeline.length for timeline in timelines), default=0)
+    unit, size = ("ms", 1e3) if length > 2e3 else ("µs", 1.0)
+
+    def scaled(lane: Lane) -> Lane:
+        return Lane(
+            lane.name, [replace(box, start=box.start / size, end=box.end / size) for box in lane.stretches]
+        )
+
+    return [
+        replace(timeline, unit=unit, length=length / size, lanes=list(map(scaled, timeline.lanes)))
+        for timeline in timelines
+    ]
 
 
 def _host_rows(trace: Trace, start: float, end: float) -> Iterator[list[tuple[float, float, str]]]:

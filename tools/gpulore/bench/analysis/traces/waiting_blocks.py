@@ -5,39 +5,58 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gpulore.bench.analysis.traces.causes import WORDS, part_name
+from gpulore.bench.analysis.traces.code_blocks import largest_operator, operator_advice, whereabouts
 from gpulore.bench.analysis.traces.events import Cause
-from gpulore.bench.analysis.traces.parts import Part, Split
+from gpulore.bench.analysis.traces.parts import WORTH_REMOVING, Largest, Part, Split
 from gpulore.bench.analysis.traces.ranks import Job
 from gpulore.bench.analysis.traces.summary import RunSummary
-from gpulore.support.report import Block, Heading, Table, Text
+from gpulore.support.report import Block, Heading, Table, Text, as_typed
 from gpulore.support.units import duration, percent, scaled
-
-_WORTH_REMOVING = 0.05
 
 
 def diagnosis(run: RunSummary) -> Iterator[Block]:
-    """The largest part, the most that removing it could gain, and what to try."""
-    step, worst = run.per_step, run.largest
-    if not (worst and step.wall_us):
+    """What to change, the largest first: a part of the step besides compute, or some of its operators."""
+    if not run.per_step.parts or (run.lost_work and not run.largest):
         return
-    whole = "a step" if run.steps else "the trace"
-    compute = f"Compute is {percent((step.compute_us or 0) / step.wall_us)} of {whole}."
-    if worst.share < _WORTH_REMOVING:
+    found = list(operator_advice(run))
+    if run.largest and run.largest.share >= WORTH_REMOVING:
+        found.append((run.largest.share, list(_largest_part(run, run.largest))))
+    for _, blocks in sorted(found, key=lambda each: -each[0]):
+        yield from blocks
+    if not found:
         words = WORDS[Cause.COMPUTE]
         yield Text(
-            f"{compute} No other part takes {_WORTH_REMOVING:.0%}. {words.advice} See {words.claim.section}.",
-            "good",
+            f"{_compute(run)} No other part takes {WORTH_REMOVING:.0%}.{largest_operator(run)}", "good"
         )
-        return
+        yield Text(f"{words.advice} See {words.claim.section}.")
+
+
+def _compute(run: RunSummary) -> str:
+    share = (run.per_step.compute_us or 0) / sum(part.us for part in run.per_step.parts or ())
+    return f"Compute is {percent(share)} of {'a step' if run.steps else 'the trace'}."
+
+
+def _largest_part(run: RunSummary, worst: Largest) -> Iterator[Block]:
+    step, whole = run.per_step, "a step" if run.steps else "the trace"
+    launches = sum(part.us for part in step.parts or () if part.cause is Cause.LAUNCHES)
+    passed_over = worst.launches_in_doubt_us and launches > worst.us and worst.cause is not Cause.LAUNCHES
     words = WORDS[worst.cause]
-    lead = "The largest part" if worst.us > (step.compute_us or 0) else f"{compute} The largest other part"
-    gain = f" Removing it would gain at most {worst.speedup:.2f}×." if worst.speedup else ""
-    yield Text(
-        f"{lead} is {part_name(worst)}: {duration(worst.us)}, or {percent(worst.share)} of {whole}.{gain}",
-        "warn",
+    lead = (
+        "The largest part" if worst.us > (step.compute_us or 0) else f"{_compute(run)} The largest other part"
     )
+    lead += " that is certain" if passed_over else ""
+    gain = f" Removing it would gain at most {worst.speedup:.2f}×." if worst.speedup else ""
+    size = f"{duration(worst.us)}, or {percent(worst.share)} of {whole}"
+    yield Text(f"{lead} is {part_name(worst)}: {size}.{whereabouts(worst)}{gain}", "warn")
     yield Text(f"{words.advice} See {words.claim.section}.")
-    if worst.cause in (Cause.LAUNCHES, Cause.SYNCHRONISATION, Cause.ALLOCATION) and not worst.untraced:
+    if passed_over or (worst.launches_in_doubt_us and worst.cause is Cause.LAUNCHES):
+        yield Text(
+            f"Recording stacks slows the host, and may have caused {duration(worst.launches_in_doubt_us)} of "
+            f"the {duration(launches)} for launches. "
+            "To tell, give a step's time without a profiler: `--untraced US`.",
+            "muted",
+        )
+    elif worst.cause in (Cause.LAUNCHES, Cause.SYNCHRONISATION, Cause.ALLOCATION) and not worst.untraced:
         yield Text(
             "The profiler lengthens this part. To correct for that, give a step's time without it: "
             "`--untraced US`.",
@@ -49,19 +68,18 @@ def parts_table(run: RunSummary, top: int) -> Iterator[Block]:
     if not (parts := run.per_step.parts):
         return
     idle = {(part.cause, part.name): part.us for part in run.per_step.idle or ()}
-    rows = [(part_name(part), part.us, idle.get((part.cause, part.name), 0.0)) for part in parts]
+    rows = [(part_name(part), part.us, idle.get((part.cause, part.name), 0.0), part.source) for part in parts]
     if rest := rows[top:]:
-        rows[top:] = [(f"{len(rest):,} more", sum(row[1] for row in rest), sum(row[2] for row in rest))]
+        rows[top:] = [(f"{len(rest):,} more", sum(row[1] for row in rest), sum(row[2] for row in rest), None)]
     wall_us = sum(part.us for part in parts)
-    rows.append(("in all", wall_us, sum(idle.values())))
+    rows.append(("in all", wall_us, sum(idle.values()), None))
+    columns = ["Part", "Time", "Share", "GPU idle", *["Most of it at"] * any(part.source for part in parts)]
+    cells: list[list[str | Text]] = [
+        [name, duration(us), percent(us / wall_us), duration(waits) if waits else "", as_typed(source or "")]
+        for name, us, waits, source in rows
+    ]
     yield Heading("Where a step's time goes" if run.steps else "Where the time goes")
-    yield Table(
-        ["Part", "Time", "Share", "GPU idle"],
-        [
-            [name, duration(us), percent(us / wall_us), duration(waits) if waits else ""]
-            for name, us, waits in rows
-        ],
-    )
+    yield Table(columns, [row[: len(columns)] for row in cells])
 
 
 def copies_table(run: RunSummary) -> Iterator[Block]:
