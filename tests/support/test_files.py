@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from gpulore import GpuloreError
 from gpulore.support.files import (
     decode_text,
+    encoded_like,
     exclusive,
     open_text,
     read_text,
     require_writable,
-    rewrite_text,
     write_atomic,
 )
 
@@ -31,6 +31,10 @@ SAVED = {
     "utf-16 without a mark": TEXT.encode("utf-16-le"),
     "utf-32": TEXT.encode("utf-32"),
 }
+
+
+def rewrite_text(path, text):
+    write_atomic(path, encoded_like(path, text))
 
 
 @pytest.mark.parametrize("form", SAVED)

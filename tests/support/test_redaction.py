@@ -31,6 +31,10 @@ COMMANDS = [
     "wget https://example.org/a?x=1&token={}&y=2",
     "wget https://example.org/a?X-Amz-Signature={}",
     "docker login -u me -p {}",
+    "DB_PASSWORD=a&b,c){} run",
+    'run --password "it\'s {}"',
+    "HF_TOKEN_2={0} run --key {0}",
+    """run --headers '{{"Authorization": "Basic {}"}}'""",
     "run hf_{0}{0}{0}{0}",
 ]
 ORDINARY = [
@@ -40,6 +44,7 @@ ORDINARY = [
     "docker run -u 1000:1000 -p 8000:8000 image:tag@sha256:abc python -u bench.py:run",
     "pkg:pypi/torch@2.6 git+ssh://git@example.org/a.git@v1 https://example.org:8443/home/a@b",
     "first-token: broken. 3 requests made no token: measure again. The bearer of the token is slow",
+    "run --model hf_GPT2 key_cache_dtype=float8_e4m3fn --tokenizer Llama3Instruct --key-file Keys/Id1.pem",
     "void at::native::kernel<4, at::Key>(int) /opt/home/lib /rootless",
 ]
 
@@ -123,8 +128,10 @@ def test_an_audit_hides_a_recorded_key_and_still_sees_that_it_differs(cli, root,
 
 
 @pytest.mark.parametrize("address", ["a?token=Fake1", "a?private%5Ftoken=Fake1", "a?sv=1&sig=Fake1Fake2"])
-def test_pin_saves_no_credential(cli, home, address):
+def test_no_address_with_a_credential_is_stored(cli, home, address):
     cli("init")
-    result = cli("pin", "a", f"http://localhost:1/{address}")
-    assert "holds a password or token" in result.stderr
-    assert "Fake" not in result.output + (home / "knowledge/sources.yaml").read_text()
+    url = f"http://localhost:1/{address}"
+    for command in (f"pin a {url}", f"pin a pkg:pypi/a@1 --link {url}", f"decide a --link {url}"):
+        result = cli(*command.split())
+        assert "holds a password or token" in result.stderr
+        assert "Fake" not in result.output

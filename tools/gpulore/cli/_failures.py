@@ -20,7 +20,7 @@ def report_failure(cause: BaseException, output_format: str | None, arguments: S
 
     error = _as_error(cause)
     fields = {"kind": error.kind, "side": error.side, "message": str(error), "traceback": error.traceback}
-    shown = redact(fields, also=[" ".join(arguments)])
+    shown = redact(fields, arguments)
     if output_format in ("json", "jsonl"):
         flush_json(error=shown, one_line=output_format == "jsonl")
     if error.kind == "interrupted":
@@ -28,7 +28,7 @@ def report_failure(cause: BaseException, output_format: str | None, arguments: S
         return 130
     if isinstance(cause, click.ClickException):
         cause.show(usage := io.StringIO())
-        say(redact(usage.getvalue().rstrip(), also=[" ".join(arguments)]))
+        say(redact(usage.getvalue().rstrip(), arguments))
         return 2
     if error.kind == "internal":
         say(str(shown["traceback"]).rstrip())

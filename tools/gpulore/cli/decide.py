@@ -13,12 +13,20 @@ from gpulore.cli._pins import root_option
 from gpulore.cli._written import one_line, print_written
 from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.publish.decide import Ruling, decide
+from gpulore.support.redaction import public_address
 
 
 @click.command("decide")
 @click.argument("skill")
 @click.argument("reference", required=False)
-@click.option("--link", required=True, callback=one_line, help="Where the decision was made, as a review.")
+@click.option(
+    "--link",
+    type=public_address,
+    metavar="URL",
+    required=True,
+    callback=one_line,
+    help="Where the decision was made, as a review.",
+)
 @click.option(
     "--status",
     type=click.Choice(["accepted", "deprecated", "candidate"]),

@@ -31,6 +31,7 @@ from gpulore.knowledge.pins.floating import floating_parts
 from gpulore.knowledge.pins.passages.follow import State
 from gpulore.knowledge.pins.passages.text import SourceText
 from gpulore.support.commands import command_line
+from gpulore.support.redaction import public_address
 
 
 @click.command("pin")
@@ -46,7 +47,7 @@ from gpulore.support.commands import command_line
 @click.option("--title", help="What readers see. [default: ID]")
 @click.option("--version", help="What readers see. [default: the package's version, or the tag]")
 @click.option("--licence", "--license", "licence", help="The source's licence, such as MIT.")
-@click.option("--link", metavar="URL", help="A page for readers; it is never fetched.")
+@click.option("--link", type=public_address, metavar="URL", help="A page for readers; it is never fetched.")
 @click.option("--unpinned", metavar="REASON", help="List the source without a hash, and say why.")
 @click.option("--show", is_flag=True, help="Print the source with line numbers, and change nothing.")
 @click.option("--find", metavar="TEXT", help="Print the lines that hold TEXT, and how to cite them.")

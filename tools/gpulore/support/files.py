@@ -110,11 +110,6 @@ def write_atomic(path: Path, content: str | bytes) -> None:
         raise _unwritable(path, error.strerror) from None
 
 
-def rewrite_text(path: Path, text: str) -> None:
-    """Replace the text of a user's file, keeping its encoding and line ends."""
-    write_atomic(path, encoded_like(path, text))
-
-
 def encoded_like(path: Path, text: str) -> bytes:
     """``text`` in the encoding and with the line ends of the file at ``path``, if there is one."""
     old = read_bytes(path) if path.exists() else b""

@@ -10,10 +10,15 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
+from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from gpulore.support.errors import GpuloreError
 
 _T = TypeVar("_T")
 _MASK = re.compile(r"REDACTED-\d+")
@@ -23,6 +28,9 @@ _SECRET_WORD = re.compile(
     r"|(?:^|_)(?:auth|bearer|jwt|token)|_(?:pat|pwd)|(?:private|secret|license|account|subscription|app|client"
     r"|master|admin|encryption|signing|ssh|hf|wandb|ngc|openai)_key|amz_signature|goog_signature)$"
 )
+# These make a name a secret's only if its value looks random.
+_SUSPECT_WORD = re.compile(r"(?:^|_)(?:token|key|apikey|secret|password|auth)\d*(?:_|$)")
+_RANDOM = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])[\w+=-]{8,}|(?=.*[a-z])[\w-]{20,})")
 # In this field most tokens are a model's.
 _MODELS_TOKEN = re.compile(
     r"(?:^|_)(?:per|first|last|next|new|inter|input|output|max|min|num|one|single|eos|bos|pad|unk|sep|cls|mask"
@@ -30,16 +38,22 @@ _MODELS_TOKEN = re.compile(
 )
 _HARMLESS = re.compile(r"(?i)[\d.]{0,7}|true|false|none|null|yes|no|on|off|\$.*|[{<]\w+[>}]|\*+")
 
-_VALUE = r"""(?:\\?["'](?P<quoted>[^"'\n]{1,8192}?)\\?["']|(?P<bare>(?!--)[^\s"'`&;|,)}\\]+))"""
+_QUOTED = r"""\\?(?P<quote>["'])(?P<quoted>(?:(?!(?P=quote)).){1,8192}?)(?:\\?(?P=quote)|$)"""
+_VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'`&;|,)}}\\]+))"""  # one of several in a word
+_WORD = rf"""(?:{_QUOTED}|(?P<bare>(?!--)[^\s"'`]*[^\s"'`&;|,.:)}}\\]))"""  # the rest of a shell's word
 _NAME = r"(?P<name>[A-Za-z_][\w.-]{0,80})"
 _SCHEME = r"(?:(?i:bearer|basic|token) +)?"
 _NAMED = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?<![\w.-])-{{0,2}}{_NAME}=(?!=){_VALUE}",  # HF_TOKEN=x, --api-key=x, ?token=x
-        rf"""(?<![\w-])--?{_NAME}(?: +|\\?["'], \\?(?=["'])){_VALUE}""",  # --api-key x, also in a list
-        rf"""["']{_NAME}\\?["'] ?: ?(?=\\?["'])(?:\\?["'](?i:bearer|basic) +)?{_VALUE}""",  # "api_key": "x"
-        rf"(?<![\w.-])(?=\w+[-_]|(?i:authorization|cookie|password)){_NAME}: ?{_SCHEME}{_VALUE}",  # a header
+    (re.compile(before), re.compile(value))
+    for before, value in (
+        (rf"(?<![\w.-])(?:-{{1,2}}|(?=[A-Z\d_]{{1,80}}=)){_NAME}=(?!=)", _WORD),  # HF_TOKEN=x, --api-key=x
+        (rf"(?<![\w.-]){_NAME}=(?!=)", _VALUE),  # ?token=x&, api_key=x,
+        (rf"""(?<![\w-])--?{_NAME}(?: +|\\?["'], (?=\\?["']))""", _WORD),  # --api-key x, also in a list
+        (rf"""["']{_NAME}\\?["'] ?: ?(?=\\?["'])""", _VALUE),  # "api_key": "x"
+        (
+            rf"(?<![\w.-])(?=\w+[-_]|(?i:authorization|cookie|password)){_NAME}: ?{_SCHEME}",
+            _VALUE,
+        ),  # a header
     )
 ]
 _PLACED = [
@@ -48,28 +62,30 @@ _PLACED = [
         r"://[^\s/:@]*:(?!\d+(?:[/?\s]|$))(?P<bare>[^\s\"']{1,512})@",  # a password in an address
         r"https?://(?P<bare>[^\s/:@\"']+)(?::|:x-oauth-basic)?@",  # a token as the user's name
         r"(?<![\w.:/-])(?![\w.-]{0,80}\.py:)[\w.-]{1,80}:(?P<bare>[^\s/:@\"']+)@(?!sha256:)\w",  # user:x@host
-        rf"\bcurl\b[^\n|;]{{0,400}}? (?:-u ?|--user[ =])[\"']?[^\s:]+:{_VALUE}",
-        rf"\b(?:sshpass|login|mysql)\b[^\n|;&]{{0,200}}? -p ?{_VALUE}",
+        rf"\bcurl\b[^\n|;]{{0,400}}? (?:-u ?|--user[ =])[\"']?[^\s:]+:{_WORD}",
+        rf"\b(?:sshpass|login|mysql)\b[^\n|;&]{{0,200}}? -p ?{_WORD}",
+        r"\blogin (?P<bare>[0-9a-f]{40})\b",
         r"\b[Bb]earer +(?P<bare>(?=[\w.~+/=-]*[\dA-Z_])[\w.~+/=-]{4,})",
         r"[?&](?:key|sig|signature|Signature|code)=(?P<bare>[\w%+/=-]{8,})",
         r"/t/(?P<bare>[\w-]{20,})/",  # a conda channel's
-        r"(?<![\w-])(?P<bare>(?:hf_|gh[pousr]_)[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
-        r"|(?:sk-|github_pat_|glpat-|xox[abprs]-|nvapi-|AIza|pypi-AgE)[\w-]{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+        r"(?<![\w-])(?P<bare>(?:hf_|gh[pousr]_|gsk_|r8_)[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+        r"|(?:sk-|[sr]k_live_|xai-|github_pat_|gl(?:pat|dt|cbt|rt)-|xox[abprs]-|nvapi-|AIza|pypi-AgE)[\w-]{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
     )
 ]
 _PATH_START = r"(?:(?<![\w.~-])|(?<=-[IL]))"
 _OTHERS_HOME = re.compile(rf"{_PATH_START}(?:/home/|/Users/|[A-Z]:\\+Users\\+)(?P<bare>\w(?:[\w.-]*\w)?)")
 
 
-def redact(value: _T, also: Iterable[str] = ()) -> _T:
+def redact(value: _T, arguments: Sequence[str] | None = None) -> _T:
     """A copy of a text, of JSON data or of a report, with no credential, and with ``~`` for the home folder.
 
     A credential that is found once is hidden wherever it recurs, as in a failed command's output. So are
-    those in this process's environment and in the texts ``also``.
+    those in this process's environment and its ``arguments``, by default ``sys.argv``.
     """
     texts: dict[tuple[str, str], None] = {}
     _map_texts(value, lambda *named: texts.setdefault(named) or named[1])
-    around = [*os.environ.items(), *(("", text) for text in also)]
+    words = sys.argv if arguments is None else arguments
+    around = [*os.environ.items(), ("", " ".join(words)), *(word.partition("=")[::2] for word in words)]
     secrets = {text[start:end] for name, text in (*texts, *around) for start, end in _secrets(text, name)}
     recurring = [secret for secret in secrets if _is_unmistakable(secret)]
     taken = {mask for _, text in texts for mask in _MASK.findall(text)}
@@ -98,20 +114,28 @@ def redact(value: _T, also: Iterable[str] = ()) -> _T:
     return redacted
 
 
-def holds_credential(text: str) -> bool:
-    return any(_secrets(text))
+def public_address(typed: str) -> str:
+    """Return an address that is about to be stored as it is, or refuse it if it holds a credential."""
+    if any(_secrets(unquote(typed))):
+        hint = "Leave it out: the file that would store it is shared."
+        raise GpuloreError("the address holds a password or token", hint=hint, kind="usage")
+    return typed
 
 
 def _secrets(text: str, name: str = "") -> Iterator[tuple[int, int]]:
     """The spans of the credentials in a text. ``name`` is the key that it is the value of."""
-    if name and _is_secret(name, text):
+    if _is_secret(name, text):
         yield 0, len(text)
-    for pattern in _NAMED:
-        at = 0
-        while found := pattern.search(text, at):
-            at = found.end("name")  # its value may hold another, as in --env=HF_TOKEN=x
-            if _is_secret(found["name"], found["quoted"] or found["bare"]):
-                yield from _spans([found])
+    for before, value in _NAMED:
+        done = 0
+        for named in before.finditer(text):
+            if named.end() < done or not _is_suspect(named["name"]):
+                continue
+            if found := value.match(text, named.end()):
+                done = found.end()
+                yield from _spans(
+                    [found] if _is_secret(named["name"], found["quoted"] or found["bare"]) else []
+                )
     for pattern in _PLACED:
         yield from _spans(pattern.finditer(text))
 
@@ -124,16 +148,30 @@ def _spans(matches: Iterable[re.Match[str]]) -> Iterator[tuple[int, int]]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    if not _is_suspect(name) or _MASK.match(value):
+        return False
+    words = _words(name)
+    if _RANDOM.fullmatch(value):
+        return True
     is_named = _SECRET_WORD.search(words) or re.search(r"[A-Z]_(?:KEY|PASS)$", name)
-    if not is_named or _MODELS_TOKEN.search(words) or _MASK.match(value) or words.startswith("no_"):
+    if not is_named or _MODELS_TOKEN.search(words) or words.startswith("no_"):
         return False
     return not _HARMLESS.fullmatch(value) or ("pass" in words and value.isdigit())
 
 
+@lru_cache(4096)
+def _is_suspect(name: str) -> bool:
+    words = _words(name) if re.fullmatch(r"[\w.-]+", name) else ""
+    return bool(_SECRET_WORD.search(words) or _SUSPECT_WORD.search(words) or name.endswith("_PASS"))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+
+
 def _is_unmistakable(secret: str) -> bool:
     """Whether it is unlike a word, a number or a path, which may mean something else elsewhere."""
-    return len(secret) >= 6 and not re.fullmatch(r"[a-z_ -]{0,15}|[\d.]+|[/~].*", secret)
+    return len(secret) >= 6 and not re.fullmatch(r"[a-z_-]{0,15}|[\d.]+|[/~].*", secret)
 
 
 def _own_home() -> re.Pattern[str]:

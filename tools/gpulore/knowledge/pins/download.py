@@ -16,7 +16,7 @@ from gpulore.knowledge.pins.origins import origin_of
 from gpulore.knowledge.pins.passages.text import SourceText
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
-from gpulore.support.redaction import holds_credential
+from gpulore.support.redaction import public_address
 
 
 def find_source(library: Library, source_id: str) -> Source:
@@ -32,8 +32,7 @@ def find_source(library: Library, source_id: str) -> Source:
 
 def parse_address(typed: str, commit: str | None = None) -> tuple[Address, str | None]:
     """Parse an address from the command line. Also return the path after a package URL's ``#``, if any."""
-    if holds_credential(unquote(typed)):
-        raise GpuloreError("the address holds a password or token", hint="Leave it out: the list is shared.")
+    public_address(typed)
     if typed.startswith("pkg:"):
         if commit:
             raise GpuloreError("a package has no commit", hint="Leave out --commit.")
