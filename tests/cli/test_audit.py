@@ -34,15 +34,26 @@ def test_several_dimensions_may_be_under_test(cli):
     assert cli("audit", DATA / "vllm-serve.json", "--vary", "DTYPE, max-concurrency").exit_code == 0
 
 
-def test_strict_fails_on_what_is_not_recorded_unless_it_is_ignored(cli):
-    arguments = ["audit", DATA / "transformers-f32.json", "--strict"]
-    assert (cli(*arguments).exit_code, cli(*arguments, "--ignore", "idle-gpu").exit_code) == (1, 0)
+def test_strict_fails_on_a_warning_unless_it_is_ignored(cli):
+    arguments = ["audit", DATA / "genai-int4.json", "--strict"]
+    assert (cli(*arguments).exit_code, cli(*arguments, "--ignore", "noisy-runs").exit_code) == (1, 0)
 
 
 def test_a_sweep_in_one_file_gets_one_finding_a_cause(cli):
     done = cli("audit", DATA / "llama-bench.json", "--vary", "dtype", "--format", "json")
     found = [(finding["rule"], finding["line"]) for finding in json.loads(done.stdout)["findings"]]
-    assert found == [("idle-gpu", 2), ("warm-up", 2), ("noisy-runs", 47)]
+    assert found == [("warm-up", 2), ("noisy-runs", 47)]
+
+
+def test_the_verdict_comes_first_everywhere(cli, tmp_path):
+    for name, verdict in (("spin-h200", "sound"), ("genai-int4", "unproven"), ("vllm-serve-e2el", "unsound")):
+        text = cli("audit", DATA / f"{name}.json", "--html", tmp_path / f"{name}.html").stdout
+        page = (tmp_path / f"{name}.html").read_text()
+        assert text.split("\n\n")[1].startswith(f"{verdict}: ")
+        assert page.index(f">{verdict}: ") < page.index("<table")
+        assert (
+            json.loads(cli("audit", DATA / f"{name}.json", "--format", "json").stdout)["verdict"] == verdict
+        )
 
 
 def test_one_unreadable_file_stops_the_audit(cli, tmp_path):

@@ -4,6 +4,7 @@ from gpulore import GpuloreError
 from gpulore.bench.inference.audit.comparison import compare
 from gpulore.bench.inference.audit.judge import audit
 from gpulore.bench.inference.audit.read import read_results
+from gpulore.bench.inference.audit.report import to_json
 from tests.bench.inference.audit.fixtures import DATA, REMOVE, llama, record, results_of, serve
 
 
@@ -53,7 +54,7 @@ def test_a_setting_of_a_later_llama_bench_is_compared_too(said):
 def test_what_is_not_recorded_is_not_taken_to_be_equal(said):
     unknown = "warning[dimension-unknown] not recorded, so they may differ unseen: "
     assert said(record(), record(dimensions={"cache": REMOVE})) == [unknown + "cache"]
-    assert said(serve(dtype=REMOVE), serve(dtype=REMOVE)) == [unknown + "dtype"] * 2
+    assert said(serve(dtype=REMOVE), serve(dtype=REMOVE)) == [unknown + "dtype"]
 
 
 def test_two_tools_are_not_asked_for_each_others_settings(said):
@@ -73,9 +74,39 @@ def test_a_dimension_under_test_that_stays_the_same(said, name):
 )
 def test_the_build_or_the_device_may_be_under_test(tmp_path, name, other):
     found = audit(results_of(tmp_path, llama(), other), [name]).findings
-    assert {finding.rule for finding in found} == {"warm-up", "idle-gpu", "noisy-runs"}
+    assert {finding.rule for finding in found} == {"warm-up", "noisy-runs"}
 
 
 def test_a_misspelt_dimension(tmp_path):
     with pytest.raises(GpuloreError, match="Did you mean dtype"):
         audit(results_of(tmp_path, record(), record()), ["dtpye"])
+
+
+def test_only_results_of_the_same_workload_are_compared(tmp_path):
+    grid = [
+        record(dimensions={"dtype": dtype, "prompt_tokens": tokens})
+        for dtype in ("f32", "nf4")
+        for tokens in (64, 512)
+    ]
+    done = audit(results_of(tmp_path, *grid), ["dtype"])
+    assert (done.findings, [bool(each["ratios"]) for each in to_json(done)["results"]]) == (
+        [],
+        [False, False, True, True],
+    )
+    for unmatched in (grid[:3], [grid[0], grid[0], grid[3], grid[3]]):
+        (error,) = audit(results_of(tmp_path, *unmatched), ["dtype"]).findings
+        assert (error.severity, error.message) == ("error", "prompt_tokens differs: 64 against 512")
+
+
+def test_each_thing_is_said_once_and_none_about_a_gpu_to_a_cpu():
+    names = (
+        "genai-fp32.json",
+        "genai-int4.json",
+        "transformers-f32.json",
+        "llama-bench.json",
+        "llama-bench.csv",
+    )
+    found = audit([result for name in names for result in read_results(DATA / name)]).findings
+    assert len({(finding.rule, finding.message) for finding in found}) == len(found)
+    assert [finding.rule for finding in found].count("warm-up") == 1
+    assert not [finding for finding in found if "gpu" in f"{finding.rule} {finding.claim}"]

@@ -44,6 +44,11 @@ def sized(requests, **changes):
         ([sized(99)], ["few-requests"]),
         ([sized(999, **{"p99.9_ttft_ms": 95})], ["few-requests"]),
         ([run(num_prompts=1001)], ["failed-requests"]),
+        ([run(num_prompts=1001, failed=0)], []),
+        ([run(num_prompts=10, failed=1)], ["failed-requests"]),
+        ([run(num_prompts=2000, dataset_name="mooncake")], []),
+        ([run(total_output_tokens_retokenized=70_000)], []),  # a chunk came for each counted token
+        ([run(total_output_tokens_retokenized=70_000, mean_itl_ms=14.3)], ["tokens-not-received"]),
         ([run(request_rate=20)], ["overloaded"]),
         ([run(request_rate="inf")], []),
         ([sized(100, duration=16, output_throughput=625)], []),  # chance, and a long last response
@@ -64,6 +69,66 @@ def sized(requests, **changes):
 )
 def test_flags(tmp_path, results, flags):
     assert audit(results_of(tmp_path, *results)).flags[-1] == flags
+
+
+@pytest.mark.parametrize(
+    "name", ["sglang-gsp-default.txt", "vllm-all-prompts.json", "vllm-no-oversample.json"]
+)
+def test_the_number_of_prompts_asked_for_is_not_the_number_sent(name):
+    done = audit(read_results(DATA / "cases" / name))
+    assert (done.results[0].serving.failed, done.verdict) == (0, "unproven")
+
+
+def test_rates_count_the_tokens_that_arrived():
+    done = audit(read_results(DATA / "cases" / "asked-not-made.txt"))
+    (result,), said = done.results, {finding.rule: finding.message for finding in done.findings}
+    assert (done.flags, result.output_tokens) == ([["tokens-not-received"]], 600)
+    assert (result.metrics.decode_tokens_per_s, result.metrics.output_tokens_per_s) == pytest.approx(
+        (50, 388.66), abs=0.01
+    )
+    assert said["tokens-not-received"] == "the tool counts 160,000 tokens, but 96,000 arrived"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"was_cancelled": True, "is_complete": False}, "the run was cancelled after 4 of 1,000 requests"),
+        (
+            {"is_complete": False, "incomplete_reason": "stall"},
+            "the run gave up after 4 of 1,000 requests: stall",
+        ),
+    ],
+)
+def test_a_run_that_did_not_finish_is_an_error(tmp_path, changes, message):
+    export = json.loads((DATA / "aiperf.json").read_text()) | changes
+    export["input_config"]["phases"][-1]["requests"] = 1000
+    found = audit(results_of(tmp_path, export)).findings
+    assert [finding.message for finding in found if finding.severity == "error"] == [message]
+
+
+@pytest.mark.parametrize(
+    ("warmup", "count"),
+    [({"value": 3}, 3), ({"percent": 0.25}, 1), ({"value": 30, "mode": "duration"}, 5), ({}, None)],
+)
+def test_guidellms_warm_up(tmp_path, warmup, count):
+    report = json.loads((DATA / "guidellm.json").read_text())
+    report["benchmarks"][0]["config"]["warmup"] |= warmup
+    report["benchmarks"][0]["scheduler_metrics"]["requests_made"]["total"] = 9
+    assert results_of(tmp_path, report)[0].warmups == count
+
+
+def test_every_setting_of_an_sglang_server_is_compared_but_not_its_ports(tmp_path):
+    path = DATA / "cases" / "sglang-1.0-settings.jsonl"
+    assert audit(read_results(path)).differences == [
+        "attn_dp_size",
+        "cuda_graph_backend_decode",
+        "decode_attention_backend",
+    ]
+    runs = [json.loads(path.read_text().splitlines()[0]) for _ in range(2)]
+    incidental = ("port", "random_seed", "api_key", "startup_time", "max_total_num_tokens", "dist_init_addr")
+    for number, each in enumerate(runs):
+        each["server_info"] |= dict.fromkeys([*incidental, "next_years_option"], number)
+    assert audit(results_of(tmp_path, *runs)).differences == ["next_years_option"]
 
 
 def test_requests_that_made_no_token_are_left_out_of_the_first_token():
@@ -89,7 +154,7 @@ def test_a_median_first_token_of_zero_is_no_time():
         (run(median_tpot_ms=0.001), "decode_tokens_per_s"),
         (run(output_throughput=9900), "output_tokens_per_s"),
         (run(request_throughput=99), "requests_per_s"),
-        (run(num_prompts=10), "output_tokens_per_s"),
+        (run(output_lens=[100] * 10), "output_tokens_per_s"),
         (run(duration=0), "output_tokens_per_s"),
         (llama(avg_ts=float("inf")), "decode_tokens_per_s"),
         (llama(avg_ts=0), "decode_tokens_per_s"),

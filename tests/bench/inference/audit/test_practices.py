@@ -87,7 +87,6 @@ _CASES = {
         "broken": [[record(environment={**_IDLE, "neighbours": 1})]],
         "not_recorded": [
             [record(environment={"device": "cuda"})],
-            [record(environment={"neighbours": 0})],
             [llama(gpu_info="a card")],
             [serve()],
         ],

@@ -77,7 +77,7 @@ def test_the_table_and_the_csv_of_one_run_agree():
         for each in (table, rows)
     ]
     assert rates[0] == pytest.approx(rates[1], abs=0.005)
-    assert audit([*table, *rows]).differences == ["n_depth"]
+    assert audit([*table, *rows]).differences == []
 
 
 def test_each_table_has_its_own_gpu_and_build(tmp_path):

@@ -6,13 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from gpulore.bench.inference.audit import rules
-from gpulore.bench.inference.audit.result import Latency, Result, Serving, listed
+from gpulore.bench.inference.audit.result import LOAD, Latency, Result, Serving, listed
 from gpulore.support.findings import Finding
 from gpulore.support.rules import Rule
 from gpulore.support.units import count, number, percent
 
-LOAD = ("max_concurrency", "request_rate", "num_prompts", "burstiness", "load")
-"""The dimensions that a load generator changes while the server goes on running."""
 _NOISY_SPREAD = 0.1
 _KEPT_UP = 0.9  # of the offered rate
 _LONGEST_TO_TYPICAL = 4  # how many times a typical response's length the last one to end may have
@@ -21,6 +19,8 @@ _FIXES = {
     rules.CPU_FALLBACK: "Find out where the model ran before you quote this as a GPU result.",
     rules.NOISY_RUNS: "Trust no smaller difference, or measure again on a quieter machine.",
     rules.FAILED_REQUESTS: "Read the errors, remove the cause and measure again.",
+    rules.UNFINISHED_RUN: "Measure again, and let the run finish.",
+    rules.TOKENS_NOT_RECEIVED: "Quote the audit's rates. Make the server ignore the end-of-sequence token.",
     rules.EMPTY_REQUESTS: "Ignore the end-of-sequence token, check that the prompts fit, and measure again.",
     rules.FEW_REQUESTS: "Send more requests, or quote the median.",
     rules.OVERLOADED: "Quote the throughput as the limit, and take latencies from a lower rate.",
@@ -59,7 +59,12 @@ def _of_any_result(result: Result) -> Iterator[tuple[Rule, str]]:
 
 
 def _of_a_server(result: Result, serving: Serving, repeats: str | None) -> Iterator[tuple[Rule, str]]:
-    if serving.failed:
+    if serving.unfinished:
+        yield rules.UNFINISHED_RUN, serving.unfinished
+    if serving.failed and serving.asked:
+        found = f"{serving.completed:,} of the {serving.asked:,} asked for completed"
+        yield rules.FAILED_REQUESTS, f"{count(serving.failed, 'request')} failed or went unsent: {found}"
+    elif serving.failed:
         yield (
             rules.FAILED_REQUESTS,
             f"{count(serving.failed, 'request')} failed, and the latencies leave failures out",
@@ -78,6 +83,8 @@ def _of_a_server(result: Result, serving: Serving, repeats: str | None) -> Itera
         yield rules.OVERLOADED, message
     if not serving.prefix_cache_off and (evidence := serving.shared_prompts or repeats):
         yield rules.PREFIX_CACHE, f"a prefix cache could have served prompts: {evidence}"
+    if serving.unreceived:
+        yield rules.TOKENS_NOT_RECEIVED, serving.unreceived
     if serving.chunks:
         yield rules.CHUNKS_AS_TOKENS, serving.chunks
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from gpulore.bench.inference.audit.faults import LOAD
 from gpulore.bench.inference.audit.figures import figures, tail
-from gpulore.bench.inference.audit.result import Latency, Result
+from gpulore.bench.inference.audit.result import LOAD, Latency, Result
 from gpulore.support.report import Axis, Bars, Chart, Plot, Series
 
 _MOST_BARS = 24

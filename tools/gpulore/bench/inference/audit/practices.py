@@ -37,9 +37,10 @@ class Assessment(NamedTuple):
 
 
 def assess(result: Result) -> list[Assessment]:
-    """Assess the practices that apply to a single result. A prefill test has no output length."""
+    """Assess the practices that apply to a single result: a prefill has no output, and a CPU run no GPU."""
     length = [] if result.phase is Phase.PREFILL else [_length(result)]
-    return [_warm_up(result), _build(result), _first_token(result), *length, _idle(result)]
+    idle = [] if result.on_gpu is False else [_idle(result)]
+    return [_warm_up(result), _build(result), _first_token(result), *length, *idle]
 
 
 def _warm_up(result: Result) -> Assessment:
@@ -90,9 +91,6 @@ def _length(result: Result) -> Assessment:
 
 def _idle(result: Result) -> Assessment:
     rule = rules.IDLE_GPU
-    if result.on_gpu is False:
-        fix = "Make sure that nothing else used its cores."
-        return Assessment(rule, NOT_RECORDED, "it ran on the CPU, whose other load is not recorded", fix)
     if result.neighbours is None:
         evidence = f"{result.tool.name} wrote no count of the GPU's processes"
         fix = result.tool.fixes.get(rule, "Look at `nvidia-smi` before and during the run.")
@@ -119,7 +117,8 @@ def assess_sitting(results: Sequence[Result], vary: Collection[str]) -> Assessme
         changes.append(f"{_span(pause)} passed between two results")
     devices = [result.dimensions.get("device", "").casefold() for result in results]
     if "device" not in vary and len(set(devices) - {""}) > 1:
-        changes.append("the devices differ")
+        names = filter(None, (result.dimensions.get("device") for result in results))
+        changes.append(f"the devices differ: {listed(list(dict.fromkeys(names)), ' against ')}")
     if changes:
         fix = "Measure every side again, back to back. To test builds or devices, name that in `--vary`."
         return Assessment(rule, BROKEN, "; ".join(changes), fix)

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
+from gpulore.bench.inference.audit.comparison import SEED, settings_shown, workloads
 from gpulore.bench.inference.audit.figures import metric_cells, ratios
-from gpulore.bench.inference.audit.judge import Audit
+from gpulore.bench.inference.audit.judge import Audit, Verdict
 from gpulore.bench.inference.audit.plots import plots
 from gpulore.bench.inference.audit.practices import BROKEN, KEPT, NOT_RECORDED
-from gpulore.bench.inference.audit.result import Phase, Result, listed
+from gpulore.bench.inference.audit.result import Result, listed
 from gpulore.bench.inference.audit.rules import PRACTICES
 from gpulore.support.findings import Finding
 from gpulore.support.report import Block, Heading, Report, Table, Text, Tone, as_typed
@@ -26,6 +27,11 @@ _TONES: dict[str, Tone] = {
     NOT_RECORDED: "warn",
     "error": "bad",
     "warning": "warn",
+}
+_VERDICTS: dict[Verdict, tuple[str, Tone]] = {
+    Verdict.SOUND: ("no check found a fault or lacked its evidence", "good"),
+    Verdict.UNPROVEN: ("no error, but these figures are not shown to be sound", "warn"),
+    Verdict.UNSOUND: ("do not quote these figures yet", "bad"),
 }
 
 
@@ -56,13 +62,19 @@ def to_json(audit: Audit) -> dict[str, object]:
             "flags": flags,
             "set_aside": result.impossible,
         }
-        for result, ratio, flags in zip(audit.results, _ratios(audit.results), audit.flags, strict=True)
+        for result, ratio, flags in zip(audit.results, _ratios(audit), audit.flags, strict=True)
     ]
-    return {"practices": practices, "results": results, "vary": audit.vary, "differences": audit.differences}
+    return {
+        "verdict": audit.verdict,
+        "practices": practices,
+        "results": results,
+        "vary": audit.vary,
+        "differences": audit.differences,
+    }
 
 
 def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
-    """The results, their plots and the practices, and then ``findings`` if there are any."""
+    """The verdict and any ``findings``, and then the results, their plots and the practices."""
     tools = ", ".join(dict.fromkeys(result.tool.name for result in audit.results))
     rows = [
         (
@@ -75,19 +87,32 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
         for (rule, verdict, evidence, _), indices in audit.assessments.items()
     ]
     names = _names(audit.results)
-    blocks = [
-        *_results(audit, names),
-        *plots(audit.results, _labels(audit, names), [*audit.vary, *audit.differences]),
-        *_table(("Practice", "Verdict", "Results", "Evidence", "Section"), rows),
-        Text(f"Sections are those of {PRACTICES[0].section.partition('#')[0]}.", "muted"),
-    ]
+    shown = list(
+        dict.fromkeys([*audit.vary, *(name for name in settings_shown(audit.results) if name != SEED)])
+    )
+    blocks: list[Block] = [_verdict(audit)]
     if findings:
         said = [
             (as_typed(f"{f.path}:{f.line}"), Text(f.severity, _TONES[f.severity]), f.rule, f.message, _fix(f))
             for f in findings
         ]
         blocks += [Heading("Findings"), *_table(("Where", "Severity", "Rule", "Finding", "Fix"), said)]
+        blocks.append(Heading("Results"))
+    blocks += [
+        *_results(audit, names, shown),
+        *plots(audit.results, _labels(audit, names, shown), shown),
+        *_table(("Practice", "Verdict", "Results", "Evidence", "Section"), rows),
+        Text(f"Sections are those of {PRACTICES[0].section.partition('#')[0]}.", "muted"),
+    ]
     return Report(f"Audit of {count(len(audit.results), 'result')} from {tools}", blocks)
+
+
+def _verdict(audit: Audit) -> Text:
+    words, tone = _VERDICTS[audit.verdict]
+    for severity in ("error", "warning"):
+        if found := [finding.rule for finding in audit.findings if finding.severity == severity]:
+            words += f". {count(len(found), severity)}: {listed(list(dict.fromkeys(found)))}"
+    return Text(f"{audit.verdict}: {words}.", tone)
 
 
 def _table(columns: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> Iterator[Block]:
@@ -96,10 +121,11 @@ def _table(columns: Sequence[str], rows: Sequence[Sequence[str | Text]]) -> Iter
         yield Text(f"{len(rows) - _MOST_ROWS:,} more are in `--format json`.", "muted")
 
 
-def _ratios(results: Sequence[Result]) -> list[Mapping[str, float]]:
-    """Each result's figures over those of the first result of its phase."""
-    first: dict[Phase, Result] = {}
-    bases = [first.setdefault(result.phase, result) for result in results]
+def _ratios(audit: Audit) -> list[Mapping[str, float]]:
+    """Each result's figures over those of the first result of its workload."""
+    results = audit.results
+    first = {id(result): group[0] for group in workloads(results, audit.vary) for result in group}
+    bases = [first[id(result)] for result in results]
     return [
         {} if base is each else ratios(each.metrics, base.metrics)
         for each, base in zip(results, bases, strict=True)
@@ -117,25 +143,24 @@ def _names(results: Sequence[Result]) -> list[str]:
     ]
 
 
-def _labels(audit: Audit, names: Sequence[str]) -> list[str]:
+def _labels(audit: Audit, names: Sequence[str], shown: Sequence[str]) -> list[str]:
     """For the plots: each result's number, with what sets it apart or else its name."""
-    shown = [*audit.vary, *audit.differences][:1]
     return [
         f"{number}: "
-        + (", ".join(f"{key} {value}" for key in shown if (value := _dimension(result, key))) or name)
+        + (", ".join(f"{key} {value}" for key in shown[:1] if (value := _dimension(result, key))) or name)
         for number, (result, name) in enumerate(zip(audit.results, names, strict=True), 1)
     ]
 
 
-def _results(audit: Audit, names: Sequence[str]) -> Iterator[Block]:
+def _results(audit: Audit, names: Sequence[str], shown: Sequence[str]) -> Iterator[Block]:
     """A column for each result, or a row each if they are many. Fields that no result has are left out."""
-    results, all_ratios = audit.results, _ratios(audit.results)
+    results, all_ratios = audit.results, _ratios(audit)
     has_phases = len({result.phase for result in results}) > 1
     rows = [
         {
             "Result": name,
             "Phase": result.phase.value if has_phases else "",
-            **{key: _dimension(result, key) for key in (*audit.vary, *audit.differences)},
+            **{key: _dimension(result, key) for key in shown},
             "Requests": f"{result.serving.completed:,}" if result.serving else "",
             **metric_cells(result.metrics, ratio),
             "Flags": ", ".join(flags),
@@ -149,15 +174,13 @@ def _results(audit: Audit, names: Sequence[str]) -> Iterator[Block]:
         head = ["#", *map(str, range(1, len(rows) + 1))]
         yield Table(head, [[key, *(as_typed(row.get(key) or "–") for row in rows)] for key in columns])
     else:
-        for part in _parts(
-            columns, ["Result", "Phase", *audit.vary, *audit.differences, "Requests", "Flags"]
-        ):
+        for part in _parts(columns, ["Result", "Phase", *shown, "Requests", "Flags"]):
             body: list[list[str | Text]] = [
                 [str(n), *(as_typed(row.get(key) or "–") for key in part)] for n, row in enumerate(rows, 1)
             ]
             yield from _table(["#", *part], body)
     if any(all_ratios):
-        yield Text(f"Ratios are to the first result{' of the same phase' if has_phases else ''}.", "muted")
+        yield Text("Ratios are to the first result of the same workload.", "muted")
 
 
 def _parts(columns: Sequence[str], setup: Sequence[str]) -> list[Sequence[str]]:

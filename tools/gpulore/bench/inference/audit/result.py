@@ -13,6 +13,8 @@ from msgspec import Struct
 from gpulore.support.findings import Finding, Severity
 from gpulore.support.rules import Rule
 
+LOAD = ("max_concurrency", "request_rate", "num_prompts", "burstiness", "load")
+"""The dimensions that a load generator changes while the server goes on running."""
 _MOST_LISTED = 12
 _DTYPES = {
     **dict.fromkeys(("FP16", "FLOAT16", "HALF"), "F16"),
@@ -82,6 +84,10 @@ class Serving(Struct, frozen=True, kw_only=True):
 
     completed: int
     failed: int = 0
+    asked: int | None = None
+    """How many were asked for, if ``failed`` is worked out from that because the file does not count them."""
+    unfinished: str | None = None
+    """The evidence that the run was stopped before its end."""
     empty: int = 0
     """How many of the completed requests, at least, made no token."""
     seconds: float | None = None
@@ -92,6 +98,8 @@ class Serving(Struct, frozen=True, kw_only=True):
     prefix_cache_off: bool = False
     chunks: str | None = None
     """The evidence that a figure counts streamed chunks as tokens."""
+    unreceived: str | None = None
+    """The evidence that the tool counted tokens that never arrived."""
 
 
 class Result(Struct, frozen=True):

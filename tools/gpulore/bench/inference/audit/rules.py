@@ -24,8 +24,8 @@ WARM_UP = Rule(
     "error",
     """Warm up two or three times.
 
-    Fewer than two warm-ups ran, or the first timed run was far slower than the rest. Warm up for longer, and
-    measure again.
+    Fewer than two warm-ups ran, or the first of three or more timed runs took over 1.5× as long as each later
+    one. Warm up for longer, and measure again.
     """,
     GuideClaim.GEN_WARM_UP,
 )
@@ -67,7 +67,7 @@ IDLE_GPU = Rule(
     """Use an idle GPU.
 
     Another process held the GPU. Measure on a free one. If they are the runtime's own workers, pass `--ignore
-    idle-gpu`.
+    idle-gpu`. A run on the CPU is not held to this.
     """,
     GuideClaim.GEN_IDLE_GPU,
 )
@@ -118,7 +118,19 @@ FAILED_REQUESTS = Rule(
     "error",
     """Every request completed.
 
-    Latencies leave out the requests that failed. Remove the cause, and measure again.
+    Latencies leave out the requests that failed. Remove the cause, and measure again. Where a file does not
+    count failures, fewer completed than were asked for, from a data set that normally supplies that many.
+    """,
+    GuideClaim.GEN_VLLM_FAILURES,
+)
+UNFINISHED_RUN = Rule(
+    "unfinished-run",
+    FAMILY,
+    "error",
+    """The run reached its end.
+
+    It was cancelled or gave up, so its figures are those of the requests that happened to finish. Measure
+    again.
     """,
     GuideClaim.GEN_VLLM_FAILURES,
 )
@@ -131,7 +143,7 @@ NOISY_RUNS = Rule(
     The decode rate moved by more than 10% between runs. Trust no smaller difference, or measure on a quieter
     machine.
     """,
-    GuideClaim.GEN_IDLE_GPU,
+    GuideClaim.SEVERAL_READINGS,
 )
 CPU_FALLBACK = Rule(
     "cpu-fallback",
@@ -150,7 +162,13 @@ IMPOSSIBLE_VALUE = Rule(
     "error",
     """Every figure can be true.
 
-    A figure that cannot be, such as a negative time, is set aside. Check that the run did its work.
+    A figure that cannot be is set aside, with those that depend on it. Check that the run did its work.
+
+    - A negative, infinite or undefined number.
+    - A rate over 1.5× what its own count and time allow, or a latency over 1.5× the whole run.
+    - Percentiles that are out of order, or more requests completed than the file lists.
+    - A server's TPOT under 0.1 ms.
+    - Over 3,000 passes through the model a second, if that means reading its weights at over 16 TB/s.
     """,
     GuideClaim.GEN_FOUR_METRICS,
 )
@@ -181,8 +199,8 @@ OVERLOADED = Rule(
     "warning",
     """The server kept up with the load.
 
-    It served fewer requests a second than were offered, so the latencies depend on the run's length. Take
-    them from a lower rate.
+    It served under 90% of the offered rate, which neither random arrivals nor the last response explain. The
+    latencies then depend on the run's length. Take them from a lower rate.
     """,
     GuideClaim.SERVE_OVERLOAD,
 )
@@ -192,8 +210,8 @@ PREFIX_CACHE = Rule(
     "warning",
     """No prefix cache served the prompts.
 
-    Prompts were repeated, so the server may have skipped their prefill. Switch the cache off, or give every
-    request its own prompt.
+    The server reports cached tokens, prompts share a prefix, or an earlier result has the same workload and
+    seed. Switch the cache off, or give every request its own prompt.
     """,
     GuideClaim.SERVE_SAME_SEED,
 )
@@ -203,9 +221,21 @@ CHUNKS_AS_TOKENS = Rule(
     "warning",
     """Streamed chunks are not counted as tokens.
 
-    A chunk may hold several tokens. Take the counts from the server's usage report.
+    A chunk holds 1.5 tokens or more, or the text has over 1.2× or under half the counted tokens. Take the
+    counts from the server's usage report.
     """,
     GuideClaim.SERVE_COUNT_TOKENS,
+)
+TOKENS_NOT_RECEIVED = Rule(
+    "tokens-not-received",
+    FAMILY,
+    "warning",
+    """Rates count the tokens that arrived.
+
+    The tool counted the tokens that it asked for, and over a sixth of them never came. The audit's rates
+    count those that did; the tool's own are too high.
+    """,
+    GuideClaim.GEN_COUNT_MADE,
 )
 
 RULES = by_name(*(rule for rule in vars().values() if isinstance(rule, Rule)))

@@ -36,9 +36,11 @@ def _read(run: Entry) -> Iterator[Result]:
         completed = config.number("request_count")
         if not completed:
             run.reject('it has no "request_count", so it is not a whole export of AIPerf or GenAI-Perf')
+    asked = load.data.get("request_count") or load.data.get("requests")
     serving = Serving(
         completed=int(completed or 0),
         failed=int(_mean(run, "error_request_count") or 0),
+        unfinished=_unfinished(run, completed or 0, steady_rate(asked)),
         empty=int(run.inner("output_sequence_length").data.get("min") == 0),
         seconds=_mean(run, "benchmark_duration"),
         offered_per_s=steady_rate(load.data.get("request_rate") or load.data.get("rate")),
@@ -54,7 +56,7 @@ def _read(run: Entry) -> Iterator[Result]:
         "model": ", ".join(map(str, models)),
         "request_rate": serving.offered_per_s,
         "max_concurrency": load.data.get("concurrency"),
-        "num_prompts": load.data.get("request_count") or load.data.get("requests"),
+        "num_prompts": asked,
         "seed": next((each.data["random_seed"] for each in seeds if "random_seed" in each.data), None),
     }
     result = served(
@@ -70,6 +72,15 @@ def _read(run: Entry) -> Iterator[Result]:
     yield replace(
         result, aliases=_ALIASES, period=period, warmups=warmups or None
     )  # with none, the server may still be warm
+
+
+def _unfinished(run: Entry, completed: float, asked: float | None) -> str | None:
+    done = f"after {completed:,.0f}{f' of {asked:,.0f}' if asked else ''} requests"
+    if run.data.get("was_cancelled") is True:
+        return f"the run was cancelled {done}"
+    if run.data.get("is_complete") is False:
+        return f"the run gave up {done}: {run.text('incomplete_reason') or 'it does not say why'}"
+    return None
 
 
 def _load(config: Entry) -> tuple[Entry, int | None]:

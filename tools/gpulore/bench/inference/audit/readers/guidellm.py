@@ -74,7 +74,24 @@ def _read(run: Entry, spec: Entry) -> Result:
     )
     start, end = run.number("start_time"), run.number("end_time")
     period = Period(start, end, has_zone=True) if start and end else None
-    return replace(result, aliases=_ALIASES, period=period, warmups=config.whole("warmup_number"))
+    return replace(result, aliases=_ALIASES, period=period, warmups=_warmups(run, config, totals))
+
+
+def _warmups(run: Entry, config: Entry, totals: Entry) -> int | None:
+    """How many requests warmed up. A warm-up may be set as requests or seconds, or as a share of either."""
+    warmup = config.inner("warmup")
+    value, share = warmup.number("value"), warmup.number("percent")
+    if not (value or share):
+        return config.whole("warmup_number")
+    limits = [config.inner("constraints", name) for name in config.inner("constraints").data]
+    kinds = {limit.text("type_"): limit for limit in limits}
+    mode, most = warmup.text("mode"), kinds.get("max_requests")
+    if most and mode != "duration" and not (mode == "prefer_duration" and "max_duration" in kinds):
+        count = most.inner("args").number("count")
+        return (int(share * count) if count else None) if share else int(value or 0)
+    made, measured = run.inner("scheduler_metrics", "requests_made").whole("total"), totals.whole("total")
+    has_cooldown = any(config.inner("cooldown").number(key) for key in ("value", "percent"))
+    return made - measured if made and measured and made > measured and not has_cooldown else None
 
 
 def _mean(run: Entry, metric: str) -> float | None:

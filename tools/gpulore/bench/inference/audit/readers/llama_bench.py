@@ -85,6 +85,7 @@ def _read(test: Entry) -> Iterator[Result]:
     samples, commit = list(filter(None, test.numbers("samples_ns"))), test.text("build_commit")
     wants_gpu = str(test.data.get("n_gpu_layers")) != "0" and test.text("devices") != "none"
     gpu, backend = test.text("gpu_info"), _GPU_BACKENDS.search(test.text("backends"))
+    only_cpu = re.fullmatch(r"(?:CPU|BLAS|[, ])+", test.text("backends")) or not wants_gpu
     lists_gpus = "gpu_info" in test.data
     mixed = f"`-pg` gives one rate for {prompt:.0f} prompt tokens and {output:.0f} generated ones"
     unused = backend and f"the build has the {backend[0]} backend and was asked to offload, but lists no GPU"
@@ -102,7 +103,7 @@ def _read(test: Entry) -> Iterator[Result]:
         run_times=samples,
         mixed_phases=mixed if phase is Phase.BOTH else None,
         output_tokens=output,
-        on_gpu=bool(gpu) and wants_gpu if lists_gpus else False if test.text("backends") == "CPU" else None,
+        on_gpu=bool(gpu) and wants_gpu if lists_gpus else False if only_cpu else None,
         cpu_fallback=unused if wants_gpu and lists_gpus and not gpu else None,
     )
 

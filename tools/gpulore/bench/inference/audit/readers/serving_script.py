@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -22,6 +23,8 @@ _NO_OUTPUT = (
 )
 _CHUNKY = 1.5  # tokens in a mean chunk
 _MISCOUNTED = 1.2  # tokenising a text again changes its count a little
+_FULL_DATA_SETS = re.compile(r"random.*|sharegpt|sonnet|")
+"""Those that normally supply ``num_prompts`` requests. Others, and newer options, set their own number."""
 _SHARED_PREFIX = re.compile(r"shared.prefix|prefix.repetition")
 
 _TITLE = "Serving Benchmark Result"
@@ -91,7 +94,7 @@ def read_run(run: Entry, tool: Tool, settings: Mapping[str, object], *, cache_of
     prompts, throughput = run.number("total_input_tokens"), run.number("output_throughput")
     latencies = {latency: _distribution(run, name) for latency, name in _NAMES.items()}
     firsts, sizes = run.numbers("ttfts"), run.numbers("output_lens")
-    sent = run.whole("num_prompts") or len(sizes) or completed + (run.whole("failed") or 0)
+    sent, asked = _sent(run, completed, len(sizes))
     if completed > sent:
         run.impossible.append(f"{completed:,} requests completed of {sent:,} sent")
         throughput = None
@@ -105,8 +108,15 @@ def read_run(run: Entry, tool: Tool, settings: Mapping[str, object], *, cache_of
                 # The client credited empty responses with the length that it had asked for.
                 generated, throughput = sum(s or 0 for f, s in zip(firsts, sizes, strict=True) if f), None
                 latencies[Latency.PER_TOKEN] = Distribution({})
+    unreceived = None
+    if generated and (arrived := _fewer_arrived(run, latencies, generated, completed - empty)):
+        unreceived = f"the tool counts {generated:,.0f} tokens, but {arrived:,.0f} arrived"
+        latencies[Latency.PER_TOKEN] = _per_token(latencies, generated, arrived, completed - empty)
+        generated, throughput = arrived, throughput and throughput * arrived / generated
     serving = Serving(
         completed=completed,
+        asked=asked,
+        unreceived=unreceived,
         failed=max(sent - completed, 0),
         empty=empty,
         seconds=run.number("duration"),
@@ -117,12 +127,51 @@ def read_run(run: Entry, tool: Tool, settings: Mapping[str, object], *, cache_of
     )
     limit = run.data.get("max_concurrency") or "unlimited"
     load = {
+        "num_prompts": sent if "num_prompts" in run.data else None,
         "request_rate": serving.offered_per_s or run.data.get("request_rate"),
         "max_concurrency": limit if "max_concurrency" in run.data else None,
     }
     lengths = _mean(prompts, completed), _mean(generated, completed - empty)
     rates = throughput, run.number("request_throughput") if completed <= sent else None
     return served(run, tool, serving, latencies, lengths=lengths, rates=rates, settings={**settings, **load})
+
+
+def _sent(run: Entry, completed: int, listed: int) -> tuple[int, int | None]:
+    """How many requests were sent; and how many were asked for, if only that shows that some are missing."""
+    if (failed := run.whole("failed")) is not None or listed:
+        return listed or completed + (failed or 0), None
+    argument = int(steady_rate(run.data.get("num_prompts")) or 0)  # which may be -1, for all
+    if argument > completed and _FULL_DATA_SETS.fullmatch(run.text("dataset_name")):
+        return argument, argument
+    return completed, None
+
+
+def _fewer_arrived(
+    run: Entry, latencies: Mapping[Latency, Distribution], counted: float, requests: int
+) -> float | None:
+    """The tokens in the text that arrived, if the tool counted clearly more.
+
+    A text may also tokenise shorter than it was made. Then a chunk came for each counted token.
+    """
+    arrived = run.number("total_output_tokens_retokenized")
+    gap, per_token = latencies[Latency.BETWEEN_CHUNKS].mean, latencies[Latency.PER_TOKEN].mean
+    all_came = gap and per_token and gap < math.sqrt(_MISCOUNTED) * per_token
+    return arrived if arrived and 0 < requests < arrived < counted / _MISCOUNTED and not all_came else None
+
+
+def _per_token(
+    latencies: Mapping[Latency, Distribution], counted: float, arrived: float, requests: int
+) -> Distribution:
+    """The mean time for a token that arrived. The tool's percentiles cannot be corrected."""
+    first, later, whole = (
+        latencies.get(name, Distribution({}))
+        for name in (Latency.FIRST_TOKEN, Latency.PER_TOKEN, Latency.REQUEST)
+    )
+    decoding_ms = (later.mean or later.median or 0) * (counted / requests - 1)
+    if whole.mean and first.mean and whole.mean > first.mean:
+        decoding_ms = whole.mean - first.mean
+    mean = decoding_ms / (arrived / requests - 1)
+    return Distribution({50: mean}, mean)
 
 
 def _mean(total: float | None, requests: int) -> float | None:

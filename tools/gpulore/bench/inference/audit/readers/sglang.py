@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -22,26 +23,24 @@ _TOOL = Tool(
     },
 )
 _ALIASES = {"model_path": "model", "attention_backend": "attention"}
-# The server's settings that change its speed. It also lists hundreds of ports, paths and derived sizes.
-_SETTINGS = re.compile(
-    r"[tpde]p_size|nnodes|quantization|kv_cache_dtype|context_length|chunked_prefill_size|page_size"
-    r"|max_running_requests|schedule_policy|stream_interval|disaggregation_mode|torchao_config"
-    r"|speculative_(?:algorithm|num_steps|num_draft_tokens)|moe_(?:a2a|runner)_backend"
-    r"|disable_(?:radix_cache|cuda_graph|overlap_schedule)|enable_(?:torch_compile|dp_attention|mixed_chunk)"
+# All other keys count as settings, so that those which a later SGLang adds are compared too.
+_NOT_SETTINGS = re.compile(
+    r"_.*|version|status|device|dtype|warmups|launch_command|served_model_name|weight_version"
+    r"|(?:model|tokenizer|file_storage)_path|max_total_num_tokens|max_req_input_len"
+    r"|(?:.*_)?(?:host|ports?|addr|ip|urls?|endpoints?|dir|folder|id|node_rank|name|seed|time|timeout|key|password)"
+    r"|(?:ssl|log|bucket|otlp|last)_.*|.*_log_.*|(?:admin_)?api_.*|fastapi_.*"
 )
 
 
 def _read(run: Entry) -> Iterator[Result]:
-    server = run.inner("server_info")
+    info = run.inner("server_info")
     # A router of disaggregated servers lists each one's settings.
-    server = next(iter(server.objects("decode")), server)
+    server = next(iter(info.objects("decode")), info)
+    prefill = _settings(next(iter(info.objects("prefill")), info.inner("prefill")))
     version, dtype = server.text("version"), server.text("dtype")
     settings = {
-        **{
-            key: "none" if value is None else value
-            for key, value in server.data.items()
-            if _SETTINGS.fullmatch(key)
-        },
+        **_settings(server),
+        **{f"prefill_server_{key}": value for key, value in prefill.items()},
         **{key: run.data.get(key) for key in ("backend", "dataset_name", "seed")},
         "pipeline": "sglang" if server.text("model_path") else None,
         "model": server.text("model_path") or run.text("model"),
@@ -50,7 +49,21 @@ def _read(run: Entry) -> Iterator[Result]:
     }
     result = read_run(run, _TOOL, settings, cache_off=server.data.get("disable_radix_cache") is True)
     build = {"sglang": version} if version else None
-    yield replace(result, aliases=_ALIASES, build=build)
+    on_gpu = False if server.data.get("device") == "cpu" else None
+    yield replace(result, aliases=_ALIASES, build=build, on_gpu=on_gpu)
+
+
+def _settings(server: Entry) -> dict[str, object]:
+    """Of lists and objects, which mostly hold state or derived sizes, only the configurations count."""
+    return {
+        key: "none"
+        if value is None
+        else json.dumps(value, sort_keys=True)
+        if key.endswith("_config")
+        else value
+        for key, value in server.data.items()
+        if not _NOT_SETTINGS.fullmatch(key)
+    }
 
 
 READER = Reader(dict.fromkeys(("total_output_tokens_retokenized", "server_info"), _read))

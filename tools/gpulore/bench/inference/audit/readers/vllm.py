@@ -32,11 +32,11 @@ _THROUGHPUT, _LATENCY = (
     Tool("vllm bench latency", _USE_A_SERVER),
 )
 _ALIASES = {"model_id": "model"}
-_TRAFFIC = ("num_prompts", "burstiness", "ramp_up_start_rps", "ramp_up_end_rps", "seed")
+_TRAFFIC = ("burstiness", "ramp_up_start_rps", "ramp_up_end_rps", "seed")
 _BUILD = re.compile(r"(?:vllm_|server_|git_)?(?:version|commit|build)")
 # `--metadata KEY=VALUE` adds top-level text. Each such key is a dimension, except these.
 _NOT_DIMENSIONS = re.compile(
-    rf"{_BUILD.pattern}|date|time(?:stamp)?|label|run(?:_id)?|endpoint_type|model_id|tokenizer_id|driver"
+    rf"{_BUILD.pattern}|date|time(?:stamp)?|label|run(?:_id)?|endpoint_type|model_id|tokenizer_id|driver|num_prompts"
     r"|(?:num_)?warmups|completed|failed|duration|total_\w+|\w+_throughput|.+_ms"
 )
 
@@ -60,6 +60,7 @@ def _read_serve(run: Entry) -> Iterator[Result]:
         result,
         aliases=_ALIASES,
         build=build or None,
+        on_gpu=False if metadata.get("device", "").lower() == "cpu" else None,
         driver=metadata.get("driver"),
         period=run.period("date", before=seconds or 0) if dated else None,
         warmups=run.whole("warmups" if "warmups" in run.data else "num_warmups"),
