@@ -208,3 +208,4 @@ def measure(run):
     results = _BENCH / "inference/audit/data"
     run("audit", SAVED / "generation.json", results / "llama-bench.json", status=1)
     run("audit --vary dtype", results / "vllm-serve.json", status=1)
+    run("audit --vary dtype,max_concurrency", results / "vllm-serve.json", name="audit")
