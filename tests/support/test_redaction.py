@@ -69,6 +69,10 @@ def test_a_credential_is_hidden_wherever_it_recurs(monkeypatch):
     assert redact(record) == expected | {"log": "bad REDACTED-1, REDACTED-3"}
 
 
+def test_a_name_covers_each_value_in_its_list():
+    assert redact({"api_key": ["a", "b"]}) == {"api_key": ["REDACTED-1", "REDACTED-2"]}
+
+
 def test_a_second_pass_gives_no_number_twice():
     assert redact(["--token REDACTED-1", f"--token {SECRET}"]) == ["--token REDACTED-1", "--token REDACTED-2"]
 

@@ -193,7 +193,7 @@ def _map_texts(value: Any, change: Callable[[str, str], str], name: str = "") ->
     if type(value) in (list, tuple):
         flags = (item if isinstance(item, str) and re.fullmatch(r"--[\w-]+", item) else "" for item in value)
         return type(value)(
-            _map_texts(item, change, flag) for item, flag in zip(value, ("", *flags), strict=False)
+            _map_texts(item, change, flag or name) for item, flag in zip(value, ("", *flags), strict=False)
         )
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.replace(
