@@ -328,6 +328,13 @@ sources:
     package: pkg:pypi/torch@2.13.0?file_name=torch-2.13.0-cp311-cp311-macosx_14_0_arm64.whl
     path: torch/onnx/_internal/exporter/_torchlib/ops/nn.py
     sha256: e776196bef02e10446d0aab1bff4c4cf39a55241467995f170e11eb3f019ef42
+  torch-2.16.0-allocator:
+    title: PyTorch
+    version: 2.16.0
+    licence: BSD-3-Clause
+    package: pkg:pypi/torch@2.16.0?file_name=torch-2.16.0-cp311-cp311-manylinux_2_28_x86_64.whl
+    path: torch/include/c10/core/AllocatorConfig.h
+    sha256: 2cc5a8313eb41ffc0839804a8fefcd0cde6115cf1379fec69882e5ca77f58882
   triton-3.2.0:
     title: Triton
     version: 3.2.0
@@ -434,6 +441,13 @@ sources:
     package: pkg:pypi/psutil@7.2.2?file_name=psutil-7.2.2.tar.gz
     path: psutil-7.2.2/docs/index.rst
     sha256: 525f1603ffe60eecb33490242a29886770f448a795ebb448f4999851235eef4a
+  psutil-7.2.2-linux:
+    title: psutil
+    version: 7.2.2
+    licence: BSD-3-Clause
+    package: pkg:pypi/psutil@7.2.2?file_name=psutil-7.2.2.tar.gz
+    path: psutil-7.2.2/psutil/_pslinux.py
+    sha256: a8a09bab87848075b691c46112b00692745785a8c9d5a2c87037ae124b469749
   torch-2.16.0-c10d:
     title: PyTorch
     version: 2.16.0
@@ -476,6 +490,13 @@ sources:
     package: pkg:pypi/torch@2.16.0?file_name=torch-2.16.0-cp311-cp311-manylinux_2_28_x86_64.whl
     path: torch/utils/data/dataloader.py
     sha256: b0e3b33e3f119bb815fa76699effa68514f38d920e611e66a7e23f46ea1c2c43
+  torch-2.16.0-logging:
+    title: PyTorch
+    version: 2.16.0
+    licence: BSD-3-Clause
+    package: pkg:pypi/torch@2.16.0?file_name=torch-2.16.0-cp311-cp311-manylinux_2_28_x86_64.whl
+    path: torch/_logging/_internal.py
+    sha256: f061a964689ed60d8fb30007ef1da97cf70e2afa76b1876cdf95538a53e0b085
   torch-2.16.0-memory:
     title: PyTorch
     version: 2.16.0

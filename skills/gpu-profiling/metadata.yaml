@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   choosing-a-profiler:
-    version: 1.3.0
+    version: 1.4.0
     status: candidate
     empirical: not_run
     scope: general
@@ -15,7 +15,7 @@ references:
       failure_modes: A profiler changes what it measures, and its defaults change between versions.
     sources: [nsys-2025.3-guide]
   kernel-bounds:
-    version: 1.1.0
+    version: 1.2.0
     status: candidate
     empirical: not_run
     scope: general
@@ -31,21 +31,29 @@ claims:
   profile-top-down: {advice: "a region's share of the time bounds what speeding it up can gain", check: amdahl}
   profile-labels: {source: torch-2.16.0-autograd-profiler, at: {lines: 890-892}}
   profile-warm-up: {source: torch-2.16.0-profiler, at: {symbol: schedule}}
+  profile-which-tool: {advice: 'a trace shows when each kernel ran, and counters show what it did'}
   profile-last-cycle: {source: torch-2.16.0-profiler, at: {symbol: _KinetoProfile.export_chrome_trace}}
   profile-no-wait: {advice: 'each wait empties the GPU''s queue, so the next step starts on an idle GPU'}
+  profile-nvtx: {advice: its trace has no other mark of where a step begins}
   profile-shapes: {source: torch-2.16.0-profiler, at: {lines: 330-333}}
   profile-with-flops: {source: torch-2.16.0-profiler, at: {lines: 300-301}}
   profile-busy-first: {advice: "a faster kernel gains little while the GPU waits for the host"}
+  profile-capped-advice: {advice: 'under a cap, less work in one region can raise the clocks for the others'}
   profile-traced-wall: {check: profiler}
   profile-reduce-overhead: {source: torch-2.16.0-init, at: {lines: 3186-3191}}
+  profile-remedies: {advice: each removes the wait or the work that the row names}
+  profile-report: {advice: a part's share of the step bounds what work on it can gain}
   profile-claim: {advice: "a claim made before looking can turn out false, and so is worth testing", check: amdahl}
   profile-basic-set: {source: ncu-2026.1-guide, at: {anchor: sets-and-sections}}
   profile-overhead: {source: ncu-2026.1-guide, at: {anchor: overhead}}
   profile-clock-lock: {source: ncu-2026.1-cli, at: {anchor: clock-control}}
   profile-permission: {source: ncu-2026.1-guide, at: {anchor: faq}}
   profile-units: {source: ncu-2026.1-cli, at: {anchor: metrics-and-units}}
+  profile-warm-in-production: {advice: the kernel before it may just have written that input}
   profile-intensity: {source: ncu-2026.1-guide, at: {anchor: roofline-overview}}
   profile-ridge: {source: ncu-2026.1-guide, at: {anchor: analysis}}
+  profile-rules: {advice: 'each sums up a part of the references, which give the reasons and the evidence'}
+  profile-same-names: {advice: two traces are compared region by region}
   profile-below-roof: {advice: "a roof is an upper limit, and a kernel far below it is held back by something else"}
   profile-total-intensity: {advice: "a mean gives a tiny kernel the weight of a large one"}
   profile-isolation: {source: ncu-2026.1-guide, at: {anchor: cache-control}}
@@ -56,21 +64,38 @@ claims:
   bound-peaks: {source: lightning-2.6.6, at: {lines: 333-338}}
   bound-remedies: {advice: "only less of the resource that is at its limit can shorten the kernel"}
   bound-sol: {source: ncu-2026.1-guide, at: {lines: '404'}}
+  bound-state-mfu: {advice: another peak or formula gives another figure for the same run}
+  bound-symptoms: {advice: each row sums up the section that it links}
   bound-eligible: {source: ncu-2026.1-guide, at: {lines: '398'}}
   bound-occupancy: {source: ncu-2026.1-guide, at: {lines: '387'}}
   bound-imbalance: {source: ncu-2026.1-guide, at: {lines: '388'}}
+  bound-joules: {advice: energy is power times time}
+  bound-latency-remedies: {advice: 'each shortens a wait, or gives the multiprocessor other work to do during it'}
+  bound-matmul-flops: {source: torch-2.16.0-flops, at: {lines: 212-221}}
+  bound-measure-peaks: {advice: large regular work comes closest to each limit}
   bound-scoreboard: {source: ncu-2026.1-guide, at: {lines: 2024-2025}}
   bound-sectors: {source: ncu-2026.1-guide, at: {lines: '2998'}}
   bound-occupancy-no-goal: {source: ncu-2026.1-guide, at: {lines: '388'}}
   bound-odd-sides: {check: alignment}
+  bound-pad-once: {advice: padding in each step is a copy of its own}
   bound-alignment-size: {source: torch-2.16.0-pad-mm, at: {symbol: get_alignment_size_dtype}}
+  bound-check-count: {advice: a missed operation lowers the total without an error}
+  bound-count-bytes: {advice: 'a kernel that uses all of its input can move no less'}
+  bound-decode-bandwidth: {advice: each step reads all the weights and does little arithmetic on them}
+  bound-dense-peak: {advice: a data sheet's largest figure may assume sparse weights or a narrower dtype}
   bound-alignment-pointer: {source: cublas-13.11, at: {lines: 2703-2704}}
   bound-wave: {source: ncu-2026.1-guide, at: {lines: '823'}}
   bound-tail: {source: ncu-2026.1-guide, at: {lines: 1767-1768}}
+  bound-tell-alignment: {advice: a library picks another kernel when its fastest one does not fit the shape}
+  bound-verify: {advice: 'a count that fell explains a gain, but only a time shows one'}
+  bound-verify-padding: {advice: 'the copies can cost more than the product gains, and padded logits would take probability from real ones'}
   bound-wave-example: {advice: "the last block starts only when one of the first wave has ended"}
+  bound-wave-remedies: {advice: 'each changes the number of blocks, and so how full the last wave is'}
+  bound-wave-verify: {advice: the number of waves depends on both}
   bound-which-peak: {advice: tensor cores run only matrix multiply-accumulate instructions}
   bound-mfu: {source: lightning-2.6.6, at: {lines: 196-202}}
   bound-mfu-count: {advice: "counting wasted work would let a slower run score higher"}
   bound-flop-counter: {source: torch-2.16.0-flops, at: {lines: 959-965}}
   bound-energy: {source: nvml-13.5, at: {lines: 7356-7358}}
+  bound-energy-window: {advice: 'the counter covers the whole card, and a short run may fall between its updates'}
   profile-capped-claim: {check: amdahl}

@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   gpu-measurement-validity:
-    version: 1.2.0
+    version: 1.3.0
     status: candidate
     empirical: not_run
     scope: general
@@ -23,7 +23,7 @@ references:
       - cuda-10.2-programming-guide
       - cuda-10.2-best-practices
   inference-benchmark-method:
-    version: 1.2.0
+    version: 1.3.0
     status: candidate
     empirical: not_run
     scope: general
@@ -36,7 +36,7 @@ references:
       prerequisites: A runtime that can stream its tokens, and a machine on which every side can run back to back.
       failure_modes: It does not cover output quality, several GPUs or a server's load model. Tools' defaults change between versions.
   timing-recipes:
-    version: 1.1.0
+    version: 1.2.0
     status: candidate
     empirical: not_run
     scope: general
@@ -54,10 +54,14 @@ claims:
   sync-all-streams: {source: torch-2.16.0-cuda, at: {symbol: synchronize}}
   torch-timer-syncs: {source: torch-2.16.0-timer, at: {lines: 17-20}}
   event-resolution: {source: cuda-runtime-13.5.76, at: {lines: 3078-3084}}
+  event-units: {advice: '`perf_counter` gives seconds, so the two differ by a factor of a thousand'}
   event-overhead: {check: timers}
   event-one-stream: {source: cuda-runtime-13.5.76, at: {lines: 2895-2902}, check: side-stream}
   do-bench-events: {source: triton-3.9.0, at: {lines: 351-357}, check: side-stream}
   cupti-timestamps: {source: cupti-13.5, at: {lines: 3784-3796}}
+  design-best-of-many: {advice: the winner is in part the one with the luckiest noise}
+  design-process-speed: {advice: placement in memory and the choices of an autotuner last as long as the process}
+  design-rules: {advice: 'each sums up a part of the references, which give the reasons and the evidence'}
   device-or-wall: {advice: "kernel time cannot show a gain on the host, and wall time blurs a short kernel"}
   do-bench-mean: {source: triton-3.2.0, at: {lines: 95-98}, this_version: true}
   event-milliseconds: {source: cuda-runtime-13.5.76, at: {lines: 3078-3084}}
@@ -72,6 +76,9 @@ claims:
   power-cap: {source: nvml-13.5, at: {lines: 3710-3716}, check: clock-drift}
   recipe-atol: {advice: the allowed difference is `atol` plus `rtol` times the expected value's size}
   recipe-batch: {advice: the host queues the next call without waiting for the last}
+  recipe-batch-length: {advice: one wait then adds little to the batch}
+  recipe-check-status: {advice: 'an event marks a point in one stream, and a failed launch runs nothing'}
+  recipe-choice: {advice: each row sums up the section that it links}
   sustained-slower: {check: clock-drift}
   thermal-slowdown: {source: nvml-13.5, at: {lines: 3744-3762}}
   power-average: {source: nvml-13.5, at: {lines: 7289-7298}}
@@ -98,7 +105,9 @@ claims:
   # Neighbours and what to record
   neighbour: {check: neighbour}
   compute-processes: {source: nvml-13.5, at: {lines: 8249-8254}}
+  count-graph-nodes: {advice: one launch of a graph can run any number of kernels}
   utilisation: {source: nvml-13.5, at: {lines: 239-247}}
+  validity-summary: {advice: it sums up the sections below}
   nvml-index: {source: nvml-13.5, at: {lines: 5248-5252}}
   what-to-record: {advice: "each item can move a timing, and few can be recovered afterwards"}
   # Profiler replay
@@ -147,6 +156,7 @@ claims:
   # Author-reported figures
   reported-flush: {reported_by: InferRSI}
   drift-on-shared-nodes: {reported_by: InferRSI}
+  empty-reused: {advice: the allocator hands out the block that the baseline's output just freed}
   reported-placement: {reported_by: InferRSI}
   reported-baseline: {reported_by: InferRSI}
   # Inference benchmark method
@@ -171,8 +181,10 @@ claims:
   gen-left-padding: {source: transformers-5.27.1-generation, at: {lines: 2851-2870}}
   gen-four-metrics: {advice: each of the four can improve while another gets worse}
   gen-count-made: {advice: "both can exceed the tokens made, so both raise the rate"}
+  gen-dimensions: {advice: each can change the speed while the others stay fixed}
   gen-torch-peak: {source: torch-2.13.0-memory, at: {lines: 550-557}}
   gen-card-memory: {advice: the card's total can be read for any runtime but cannot tell reserved memory from used}
+  gen-check-device: {advice: none of the fall-backs below stops the run}
   gen-vllm-memory: {source: vllm-0.35.0-cache-config, at: {lines: 220-238}}
   gen-vllm-tpot: {source: vllm-0.35.0-serve, at: {lines: 678-682}}
   gen-vllm-itl: {source: vllm-0.35.0-requests, at: {lines: 284-300}}
@@ -194,6 +206,7 @@ claims:
   gen-folded-example: {advice: 'arithmetic on made-up times: 50 tokens in 0.99 s, and 500 in 5.49 s'}
   gen-stamp-on-host: {advice: a launched step has not yet produced its token}
   gen-streamer-prompt: {source: transformers-5.27.1-generation, at: {lines: 2938-2939}}
+  gen-summary: {advice: it sums up the sections below}
   gen-llama-depth: {source: llama-cpp-0.3.38-bench, at: {lines: 2478-2533}}
   gen-use-depth: {advice: it gives decode its context without timing the prefill}
   gen-fifty-tokens: {advice: 'a mean over few steps is noisy, and the count is a rule of thumb'}
@@ -215,25 +228,38 @@ claims:
   gen-not-lower-opset: {advice: a benchmark should time the graph that is deployed}
   # Timing recipes
   recipe-sync: {source: torch-2.16.0-cuda, at: {symbol: synchronize}}
+  recipe-test-inputs: {advice: 'a dropped branch, an overflow and a missed last block each show only on such inputs'}
   recipe-no-wait: {check: timers}
   recipe-timer-threads: {source: torch-2.16.0-timer, at: {lines: 166-171}}
   recipe-median: {source: torch-2.16.0-timer, at: {lines: 81-85}}
   recipe-total: {advice: "a median leaves out the stalls that a long job pays for"}
+  recipe-watch-clocks: {advice: both can change once the load has begun}
   recipe-interval: {advice: "each independent ratio falls below the median like a fair coin, so the binomial distribution gives the ranks"}
   recipe-tolerances: {source: torch-2.16.0-comparison, at: {lines: 1513-1524}}
   recipe-float64: {advice: "the baseline's own rounding error shows how much error the task allows"}
+  recipe-graph-report: {advice: a replay launches all its kernels at once}
   recipe-do-bench: {source: triton-3.9.0, at: {lines: 288-311}}
   recipe-do-bench-cold: {source: triton-3.9.0, at: {lines: 349-354}}
   recipe-event-cost: {check: timers}
+  recipe-fixed-count: {advice: sampling until the interval excludes one will in the end find a difference that is not there}
   recipe-graph-timer: {source: triton-3.9.0, at: {lines: 186-207}}
   recipe-graph-warm-up: {source: torch-2.16.0-graphs, at: {lines: 1755-1768}}
+  recipe-inference-mode: {advice: dropout and recording a graph are work that a served model does not do}
   recipe-jax-ready: {source: jax-0.10.2, at: {symbol: block_until_ready}}
+  recipe-jit-once: {advice: a new function or a new shape is traced and compiled again}
+  recipe-largest-difference: {advice: a few elements add little to a norm over all of them}
   recipe-latency: {advice: 'a caller that needs the result pays for the launch, the kernels and the wait in turn'}
   recipe-jax-put: {source: jax-0.10.2, at: {lines: 2066-2067}}
   recipe-cupy: {source: cupy-14.2.0, at: {lines: 87-93}}
   recipe-cupy-units: {source: cupy-14.2.0, at: {lines: 49-52}}
   recipe-cuda-events: {source: cuda-runtime-13.5.76, at: {lines: 3080-3081}}
   recipe-nsys-flags: {source: vllm-0.35.0-profiling, at: {lines: '233'}}
+  recipe-null-test: {advice: 'the true ratio is then one, and a 95% interval misses it once in twenty runs'}
+  recipe-pair-kernels: {advice: the clocks can change between the two calls}
+  recipe-profiler-times: {advice: a profiler changes the conditions that a time depends on}
+  recipe-quartiles: {advice: a median alone does not show how far the samples spread}
+  recipe-ratios: {advice: drift affects both halves of a pair alike}
   recipe-lock: {source: nvml-13.5, at: {lines: 9897-9919}}
+  recipe-lock-advice: {advice: 'a lock affects every user of the GPU, and a higher clock would not hold'}
   run-order-capped: {check: run-order}
   gen-vllm-peak: {advice: memory that it takes for the KV cache counts whether or not requests fill it}
