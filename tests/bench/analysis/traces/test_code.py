@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from gpulore.bench.analysis.traces.blocks import explanation_blocks
-from gpulore.bench.analysis.traces.explain import explain_traces
+from gpulore.bench.analysis.traces.explain import Explanation, explain_traces
 from gpulore.bench.analysis.traces.read import read_trace
 from gpulore.bench.analysis.traces.stacks import frame_of
 from gpulore.bench.analysis.traces.summary import summarise
@@ -53,6 +54,11 @@ def test_a_real_step_is_traced_to_its_function_and_its_operators():
     assert sum(row.sum_us for row in result.by_operator) == pytest.approx(total)
     assert not any(row.advice for row in result.by_operator)
     assert summarise(trace, untraced_us=30_000).largest.cause == "synchronisation"
+
+
+def test_an_explanation_reads_back_as_it_was_saved():
+    result = explain_traces([read_trace(LLAMA), read_trace(RECORDED / "training.json.gz")], ["launches"])
+    assert msgspec.json.decode(msgspec.json.encode(result), type=Explanation) == result
 
 
 @pytest.mark.parametrize(

@@ -70,3 +70,16 @@ def test_a_jax_trace_that_stops_at_the_cap_loses_its_last_step(tmp_path, monkeyp
     result = explain_traces([read_trace(write(tmp_path / "t.json", kept))])
     assert (result.runs[0].steps, result.runs[0].steps_left_out) == (3, 1)
     assert "TF_PROFILER_TRACE_VIEWER_MAX_EVENTS" in " ".join(result.notes)
+
+
+def test_a_jax_call_that_launches_nothing_is_not_missing(run):
+    events = recorded_events("jax")
+    call = next(
+        e for e in events if "correlation_id" in e.get("args", {}) and "kernel_details" not in e["args"]
+    )
+    host = next(e["pid"] for e in events if "step_num" in e.get("args", {}))
+    extra = [
+        {**call, "pid": host, "tid": 1, "name": name, "args": {"correlation_id": f"99{len(name)}"}}
+        for name in ("cuStreamSynchronize", "cuMemAlloc_v2", "MemoryFree")
+    ]
+    assert run(events + extra).launches_without_work == 0

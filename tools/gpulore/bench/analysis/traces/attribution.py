@@ -11,8 +11,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from operator import attrgetter
 
-from gpulore.bench.analysis.traces.events import Events, Span, Thread
+from gpulore.bench.analysis.traces.events import Activity, Events, Span, Thread
 
 _NUMBERED_STEP = re.compile(r"(?<=^ProfilerStep)#\d+$")
 _EMPTY: tuple[Sequence[float], Sequence[tuple[str, ...]]] = ((), [()])
@@ -25,12 +26,21 @@ class Regions:
         self._timelines = {thread: _timeline(spans) for thread, spans in by_thread(events.spans).items()}
         self._helpers = events.helper_threads
 
-    def at(self, call: Span) -> tuple[str, ...]:
-        times, paths = self._timelines.get(call.thread, _EMPTY)
-        own = paths[bisect_right(times, call.start)]
-        if call.thread not in self._helpers:
-            return own
-        # The caller of backward() waits in its region while an autograd thread launches the kernels.
+    def mark(self, work: Iterable[Activity]) -> None:
+        """Give each activity the regions of its launch, before any that it has."""
+        thread, (times, paths) = None, _EMPTY
+        for item in work:
+            if launch := item.launch:
+                if launch.thread is not thread:
+                    thread, is_helper = launch.thread, launch.thread in self._helpers
+                    times, paths = self._timelines.get(thread, _EMPTY)
+                around = paths[bisect_right(times, launch.start)]
+                if is_helper:
+                    around = self._with_callers(launch, around)
+                item.regions = tuple(dict.fromkeys(around + item.regions)) if item.regions else around
+
+    def _with_callers(self, call: Span, own: tuple[str, ...]) -> tuple[str, ...]:
+        """The caller of ``backward()`` waits in its region while an autograd thread launches the kernels."""
         callers = [
             names
             for thread in self._timelines
@@ -82,7 +92,7 @@ class Steps:
 def by_thread(spans: Iterable[Span]) -> dict[Thread, list[Span]]:
     """Group spans by thread, in the order that they opened, an outer one before its inner ones."""
     threads = defaultdict(list)
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+    for span in sorted(sorted(spans, key=attrgetter("end"), reverse=True), key=attrgetter("start")):
         if span.end > span.start:
             threads[span.thread].append(span)
     return threads

@@ -163,16 +163,23 @@ def by_operator(trace: Trace) -> list[OperatorRow]:
             groups[operator.name, tuple(tensor[:2] for tensor in _tensors(args))].append((args, work))
     gpus = trace.events.gpus
     peaks = peaks_of(gpus[0]) if len(gpus) == 1 else None
-    rows = [_operator_row(name, variants, peaks) for (name, _), variants in groups.items()]
+    rows = [
+        _operator_row(name, variants, peaks, has_stacks=bool(trace.events.frames))
+        for (name, _), variants in groups.items()
+    ]
     return sorted(rows, key=lambda row: (-row.sum_us, row.name))
 
 
 def _operator_row(
-    name: str, variants: Sequence[tuple[list[object], list[Activity]]], peaks: Peaks | None
+    name: str,
+    variants: Sequence[tuple[list[object], list[Activity]]],
+    peaks: Peaks | None,
+    *,
+    has_stacks: bool,
 ) -> OperatorRow:
     """``variants`` are the calls with each set of arguments. They differ in strides or scalars."""
     work = [item for _, each in variants for item in each]
-    counts = [len(set(map(attrgetter("operator_call", "device"), each))) for _, each in variants]
+    counts = [len(set(map(attrgetter("operator_call"), each))) for _, each in variants]
     tensors, us, kernels = _tensors(variants[0][0]), sum_us(work), sorted(set(map(attrgetter("name"), work)))
     leaves_the_gpu = any(map(_HOST_COPY.match, kernels))
     costs = [Cost() if leaves_the_gpu else operator_cost(name, args) for args, _ in variants]
@@ -193,7 +200,7 @@ def _operator_row(
             advice = Advice.MIXED_PRECISION
     elif name in _PRODUCTS and flops and (share or 0) < _FAST_ENOUGH and any(_misaligned(tensors)):
         advice = Advice.PADDING
-    source, source_share = _main_source(work) or (None, None)
+    source, source_share = (_main_source(work) if has_stacks else None) or (None, None)
     return OperatorRow(
         name=name,
         shapes=[list(tensor.shape) for tensor in tensors] or None,
@@ -239,6 +246,6 @@ def _tensors(args: Sequence[object]) -> list[Operand]:
 
 def _main_source(work: Sequence[Activity]) -> tuple[Source, float] | None:
     times: dict[Source | None, float] = defaultdict(float)
-    for item in work if any(map(attrgetter("source"), work)) else ():
+    for item in work:
         times[item.source] += item.end - item.start
     return main_source(times)

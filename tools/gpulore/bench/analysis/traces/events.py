@@ -158,7 +158,7 @@ class Activity(Struct, gc=False):
     """More than 1 where the file holds only the sum of several operations."""
     operator: Operator | None = None
     operator_call: int = 0
-    """Tells the calls of ``operator`` on one thread apart."""
+    """Tells the calls of ``operator`` apart."""
     source: Source | None = None
     unnumbered: bool = False
     """It has no correlation id, so its launch may be in the trace and yet cannot be found."""

@@ -19,6 +19,8 @@ _WAITS = re.compile(
 )
 # XLA marks its own functions in the same way as the user's regions. These are left out, with all inside them.
 _RUNTIME = re.compile(r"::|^(Pjit|PJRT|shard_args|DevicePut|[DH]2[DH] |<UNKNOWN>|cu[A-Z]|np\.asarray)")
+_RUNS_NOTHING = re.compile(r"(cu|hip)(?!\w*(Launch|Memcpy|Memset))[A-Z]|Memory[A-Z]|Host(Un)?[Rr]egister")
+"""Calls that have a correlation id like a launch, and no work on the GPU."""
 _NO_STREAM = (
     "XLA's profiler recorded no GPU stream. Check that `jax.devices()` lists a GPU; TPUs are not read."
 )
@@ -108,7 +110,7 @@ class JaxCollector:
             self.events.skipped += 1
             return
         name, place = intern(event.name), (event.ts, event.ts + event.dur, (event.pid, event.tid))
-        if event.args.correlation_id is not None:
+        if event.args.correlation_id is not None and not _RUNS_NOTHING.match(name):
             is_work = not name.startswith(("Memcpy", "Memset"))
             call = "cuGraphLaunch" if "GraphLaunch" in name else "cuLaunchKernel" if is_work else name
             self._launches[event.args.correlation_id] = launch = Span(call, *place)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 from statistics import median_low
@@ -101,8 +102,7 @@ class KinetoCollector:
 
     def finish(self) -> Events:
         events = self.events
-        self._link_launches()
-        self._link_operators()
+        self._link_operators(self._link_launches())
         if events.frames:
             self._link_backward()
         if self._spans_are_operators and not events.spans:
@@ -114,23 +114,26 @@ class KinetoCollector:
         }
         return events
 
-    def _link_launches(self) -> None:
+    def _link_launches(self) -> dict[Thread, list[Activity]]:
+        """Returns the work that each thread launched."""
         owners = self._owners()
         is_merged = len(set(owners.values())) > 1
+        launches = {gpu: self._launches[process] for gpu, process in owners.items()}
+        launched: dict[Thread, list[Activity]] = defaultdict(list)
         links = zip(self.events.activities, self._correlations, self._operator_ids, self._gpus, strict=True)
         for activity, correlation, operator, gpu in links:
-            process = owners[gpu]
-            if correlation:
-                activity.launch = self._launches[process].get(correlation)
-            else:
-                activity.unnumbered = True
-            if operator and not activity.launch:
+            if not correlation or not (launch := launches[gpu].get(correlation)):
                 # Some versions record no driver calls, so Triton's kernels link only to their operator.
-                activity.launch = self._operators[process].get(operator)
+                launch = self._operators[owners[gpu]].get(operator) if operator else None
+                activity.unnumbered = not correlation
+            if launch:
+                activity.launch = launch
+                launched[launch.thread].append(activity)
             if activity.kind == "copy" and activity.size is None:
-                activity.size = self._sizes.get((process, correlation))
+                activity.size = self._sizes.get((owners[gpu], correlation))
             if is_merged:  # each process may call its own GPU 0
                 activity.device = gpu
+        return launched
 
     def _owners(self) -> dict[Hashable, Hashable]:
         """The process that uses each GPU. Only a file that was merged from several has more than one."""
@@ -156,20 +159,18 @@ class KinetoCollector:
             owners[gpu] = left.pop() if left else None
         return owners
 
-    def _link_operators(self) -> None:
+    def _link_operators(self, launched: Mapping[Thread, list[Activity]]) -> None:
         """By thread and time, since many versions' ids do not lead from a kernel to its operator."""
-        launched: dict[Thread, list[Activity]] = defaultdict(list)
-        for activity in self.events.activities:
-            if activity.launch:
-                launched[activity.launch.thread].append(activity)
+        origin, earlier = self._origin, 0
         for thread, work in launched.items():
-            log, origin = self._logs[thread], self._origin
+            log = self._logs[thread]
             work.sort(key=attrgetter("launch.start"))
             # The middle of a call is inside its operator even where times are rounded to microseconds.
-            times = [(call.start + call.end) / 2 + origin for call in map(attrgetter("launch"), work)]
+            times = [(call.start + call.end) / 2 + origin for item in work if (call := item.launch)]
             for activity, at in zip(work, log.running_at(times), strict=True):
                 if at >= 0:
-                    activity.operator, activity.operator_call = log.operators[at], at
+                    activity.operator, activity.operator_call = log.operators[at], earlier + at
+            earlier += len(log.operators)
 
     def _link_backward(self) -> None:
         forward, backward = self._flows["s"], self._flows["f"]
@@ -204,28 +205,29 @@ class KinetoCollector:
 
     def _add_activities(self, category: ActivityKind, group: Sequence[Event]) -> None:
         origin, activities = self._origin, self.events.activities
+        correlations, operators, gpus = self._correlations, self._operator_ids, self._gpus
         for event in group:
-            if (kind := _ROCM_KINDS.get(event.name, category)) is None:
+            name, args, time, length = intern(event.name), event.args, event.ts, event.dur
+            if (kind := _ROCM_KINDS.get(name, category)) is None:
                 continue
-            args, time, length = event.args, event.ts, event.dur
             if time is None or length is None or not (time or length):
                 time = length = math.nan  # no time was recorded
             start = time - origin
             device = event.pid if args.device is None else args.device
             size = _size(args) if kind == "copy" else None
-            activities.append(
-                Activity(kind, intern(event.name), start, start + length, device, args.stream, size)
-            )
-            self._correlations.append(args.correlation)
-            self._operator_ids.append(args.operator or args.old_operator)
-            self._gpus.append(event.pid)
+            activities.append(Activity(kind, name, start, start + length, device, args.stream, size))
+            correlations.append(args.correlation)
+            operators.append(args.operator or args.old_operator)
+            gpus.append(event.pid)
 
     def _add_calls(self, group: Sequence[Event]) -> None:
-        origin, threads, roles = self._origin, self._threads, self._call_roles
-        for event in group:
+        for ids, calls in groupby(group, attrgetter("pid", "tid")):
+            self._add_calls_of(self._threads[ids], calls)
+
+    def _add_calls_of(self, thread: Thread, calls: Iterable[Event]) -> None:
+        origin, launches, roles = self._origin, self._launches[thread[0]], self._call_roles
+        for event in calls:
             time, length, correlation = event.ts, event.dur, event.args.correlation
-            thread = threads[event.pid, event.tid]
-            launches = self._launches[thread[0]]
             if time is None:
                 self.events.skipped += 1
             elif not correlation or correlation not in launches:  # else a driver call in a runtime call

@@ -53,15 +53,16 @@ def _expecting_work(calls: Sequence[Span], events: Events, work: Sequence[Activi
 
 
 def _captures(calls: Sequence[Span], process: Hashable) -> Iterator[Interval]:
-    start: float | None = None
+    """A capture may have begun before the trace, or end after it."""
+    start, is_open = -math.inf, False
     marks = (call for call in calls if call.thread[0] == process and call_kind(call.name) == "capture")
     for call in sorted(marks, key=attrgetter("start")):
-        if "Begin" in call.name:
-            start = call.start if start is None else start
-        elif start is not None:
+        if "Begin" not in call.name:
             yield start, call.end
-            start = None
-    if start is not None:
+            start, is_open = call.end, False
+        elif not is_open:
+            start, is_open = call.start, True
+    if is_open:
         yield start, math.inf
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from array import array
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby, islice, repeat, zip_longest
+from itertools import groupby, islice, zip_longest
 from operator import attrgetter, le
 from typing import Annotated, Any
 
@@ -37,31 +37,30 @@ class OperatorLog:
     """One thread's operators, in columns: there are millions, and most launch nothing."""
 
     def __init__(self) -> None:
-        self.starts: list[float] = []
-        self.lengths = array("d")
+        self.starts, self.lengths = array("d"), array("d")
         self.operators: list[Operator] = []
 
-    def running_at(self, times: Sequence[float]) -> list[int]:
+    def running_at(self, times: Iterable[float]) -> Iterator[int]:
         """The index of the innermost operator at each of these ascending times, or -1."""
         self._sort()
-        starts, lengths, found = self.starts, self.lengths, []
-        ended: dict[int, int] = {}  # where an earlier search from this index arrived
-        for time, latest in zip(times, map(bisect_right, repeat(starts), times), strict=True):
-            at = latest - 1
-            while at >= 0 and starts[at] + lengths[at] < time:
-                at = ended[latest - 1] = ended.get(at, at - 1)
-            found.append(at)
-        return found
+        starts, lengths, upcoming = self.starts, self.lengths, iter(self.starts)
+        opened, index, start = [-1], 0, next(upcoming, math.inf)
+        for time in times:
+            while start <= time:
+                if start + lengths[index] >= time:
+                    opened.append(index)
+                index, start = index + 1, next(upcoming, math.inf)
+            while (at := opened[-1]) >= 0 and starts[at] + lengths[at] < time:
+                opened.pop()
+            yield at
 
     def _sort(self) -> None:
         if not all(map(le, self.starts, islice(self.starts, 1, None))):
             order = sorted(range(len(self.starts)), key=self.lengths.__getitem__, reverse=True)
             order.sort(key=self.starts.__getitem__)
-            self.starts, self.operators = (
-                [self.starts[at] for at in order],
-                [self.operators[at] for at in order],
-            )
+            self.starts = array("d", map(self.starts.__getitem__, order))
             self.lengths = array("d", map(self.lengths.__getitem__, order))
+            self.operators = [self.operators[at] for at in order]
 
 
 class _Shared(dict[str | tuple[str, Inputs], Operator]):
@@ -80,9 +79,8 @@ class OperatorLogs(defaultdict[Thread, OperatorLog]):
     def add(self, events: Sequence[Event]) -> None:
         shared = self._shared
         for ids, same_thread in groupby(events, attrgetter("pid", "tid")):
-            group = [event for event in same_thread if event.ts is not None and event.dur is not None]
-            log = self[self._threads[ids]]
-            log.starts += [event.ts or 0.0 for event in group]
+            group, log = list(same_thread), self[self._threads[ids]]
+            log.starts.fromlist([event.ts or 0.0 for event in group])
             log.lengths.fromlist([event.dur or 0.0 for event in group])
             log.operators += [
                 shared[(e.name, (bytes(a.dims), bytes(a.types), bytes(a.strides), bytes(a.values)))]

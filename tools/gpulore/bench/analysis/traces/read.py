@@ -85,13 +85,10 @@ def read_trace(path: Path, *, step: str | None = None, steps: int | None = None)
     flawed = set_aside(events)
     _require_work(events, flawed, path)
     missing = missing_work(events, [*events.activities, *(item for _, item in flawed)])
-    regions, stacks = Regions(events), Stacks(events)
-    for item in events.activities:
-        if item.launch:
-            around = regions.at(item.launch)
-            item.regions = tuple(dict.fromkeys(around + item.regions)) if item.regions else around
-            if events.frames:
-                item.source = stacks.at(item.launch)
+    Regions(events).mark(events.activities)
+    stacks = Stacks(events)
+    for item in events.activities if events.frames else ():
+        item.source = stacks.at(item.launch) if item.launch else None
     lost = [*(item.launch for flaw, item in flawed if flaw is not Flaw.DUPLICATE), *missing.dropped]
     whole = Window(events.activities, events.calls, [_extent(events, missing)], len(lost))
     known = path, events, flawed, missing, stacks, whole
@@ -158,7 +155,7 @@ def _steps(
     spoilt = unfinished | set(filter(None, lost_from))
     owners = marks.of(map(_LAUNCH, whole.work))
     ends = {step: step.end for step in spoilt} | _ends(whole.work, owners)
-    if None in map(_LAUNCH, whole.work):
+    if not all(map(_LAUNCH, whole.work)):
         launching = compress(call_owners, ("Launch" in call.name for call in whole.calls))
         periods = _periods({step: step.end for step in launching if step} | ends, whole, owners)
         owners = _owners_by_time(whole.work, owners, periods)
