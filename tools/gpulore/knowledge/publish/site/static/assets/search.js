@@ -5,6 +5,7 @@ importScripts("lunr.js");
 const [SETUP, READY, QUERY, RESULT] = [0, 1, 2, 3]; // the theme's messages
 const BOOSTS = { title: 3, rows: 2, text: 1 };
 const WHOLE_TITLE = 2.5; // under a guide's weight, so that a guide on the subject beats a rule of that name
+const PAGE_TOP = 0.8; // the top of a page names every subject that its sections explain
 const EXCERPT = 220; // characters
 // Chinese and Japanese have no spaces, so each of their characters counts as a word.
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}";
@@ -39,6 +40,7 @@ function setUp(docs) {
     this.tokenizer = (text) => termsOf(text).map((each) => new lunr.Token(each));
     this.pipeline.reset();
     this.searchPipeline.reset();
+    this.b(0.3); // little penalty for length, since the longest sections are the guides'
     this.ref("location");
     for (const [field, boost] of Object.entries(BOOSTS)) this.field(field, { boost });
     for (const doc of docs) this.add(doc);
@@ -53,17 +55,22 @@ function rank(words) {
     const begun = words.match(WORD)?.at(-1).toLowerCase();
     if (begun) queries.push(index.query((query) => query.term(`${begun}*`)));
   }
-  for (const { ref, score, matchData } of queries.flat()) {
-    const hit = hits.get(ref) ?? { location: ref, sum: 0, words: 0, found: new Set() };
-    hit.sum += score;
-    hit.words += 1;
-    for (const each of Object.keys(matchData.metadata)) hit.found.add(each);
-    hits.set(ref, hit);
+  for (const results of queries) {
+    const rarity = Math.log(1 + sections.size / results.length);
+    for (const { ref, score, matchData } of results) {
+      const hit = hits.get(ref) ?? { location: ref, sum: 0, rarity: 0, found: new Set() };
+      hit.sum += score;
+      hit.rarity += rarity;
+      for (const each of Object.keys(matchData.metadata)) hit.found.add(each);
+      hits.set(ref, hit);
+    }
   }
   const scored = [...hits.values()].map((hit) => {
     const { title, boost } = sections.get(hit.location);
     const named = String(termsOf(title)) === String(termsOf(words)) ? WHOLE_TITLE : 1;
-    return { ...hit, score: hit.sum * hit.words * boost * named }; // more of the words beats one word often
+    const place = hit.location.includes("#") ? 1 : PAGE_TOP;
+    // Holding more of the words, and the rarer ones, counts for more than repeating one.
+    return { ...hit, score: hit.sum * hit.rarity * boost * named * place };
   });
   return scored.sort((a, b) => b.score - a.score);
 }
