@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   data-and-storage:
-    version: 1.2.0
+    version: 1.2.1
     status: candidate
     empirical: not_run
     scope: general
@@ -17,7 +17,7 @@ references:
       prerequisites: A loop that can be run on its real data. Dropping a file from the page cache needs Linux.
       failure_modes: Network filesystems and virtual disks have caches of their own. Object stores and GPUDirect Storage are not covered.
   host:
-    version: 1.2.1
+    version: 1.2.2
     status: candidate
     empirical: not_run
     scope: general
@@ -56,7 +56,7 @@ claims:
   data-no-workers: {source: torch-2.16.0-loader, at: {lines: 171-173}}
   data-starved: {check: starved-loader}
   data-starved-ratio: {advice: 'the probe sets both the step''s time and the loader''s, and without workers they add up'}
-  data-time-the-wait: {advice: that wait is the only part of loading that lengthens the step}
+  data-time-the-wait: {advice: the script waits for the GPU in each step and so counts all of the loader's delay}
   data-verify-copies: {advice: 'a faster copy helps only if the step waited for it, and memory on a far socket has a longer way to the GPU'}
   data-verify-loader: {advice: batches that were fetched ahead hide a slow loader for a while}
   data-verify-start: {advice: 'each process gives only one sample of a start, and either cache can change it'}

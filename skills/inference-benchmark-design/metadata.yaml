@@ -36,7 +36,7 @@ references:
       prerequisites: A runtime that can stream its tokens, and a machine on which every side can run back to back.
       failure_modes: It does not cover output quality, several GPUs or a server's load model. Tools' defaults change between versions.
   timing-recipes:
-    version: 1.2.0
+    version: 1.2.1
     status: candidate
     empirical: not_run
     scope: general
@@ -258,7 +258,7 @@ claims:
   recipe-pair-kernels: {advice: the clocks can change between the two calls}
   recipe-profiler-times: {advice: a profiler changes the conditions that a time depends on}
   recipe-quartiles: {advice: a median alone does not show how far the samples spread}
-  recipe-ratios: {advice: drift affects both halves of a pair alike}
+  recipe-ratios: {advice: 'drift affects both halves of a pair alike, but a median leaves out rare slow calls'}
   recipe-lock: {source: nvml-13.5, at: {lines: 9897-9919}}
   recipe-lock-advice: {advice: 'a lock affects every user of the GPU, and a higher clock would not hold'}
   run-order-capped: {check: run-order}
