@@ -44,11 +44,70 @@ def test_a_finding_shows_the_region_the_correction_and_the_claim(cli):
     assert result.stdout.endswith("Reviewed 1 file with 1 timed region. Found 1 error.\n")
 
 
-def test_a_region_that_cannot_be_judged_is_counted(cli, folder):
+def test_a_region_that_cannot_be_judged_is_listed_and_fails_strict(cli, folder):
     (folder / "bench.py").write_text(FAULTY.replace("y = x @ x", "elsewhere(x)"))
     result = cli("review")
     assert result.exit_code == 0
-    assert "Could not judge 1 of them" in result.stdout
+    assert result.stdout.startswith("bench.py:7: note[not-judged] line 6 calls code that could not be read")
+    assert result.stdout.endswith("Could not judge 1 of them. Found 1 note.\n")
+    assert cli("review", "--strict").exit_code == 1
+    assert cli("review", "--strict", "--ignore", "not-judged").exit_code == 0
+
+
+def test_every_reading_of_a_clock_gets_a_verdict(cli, folder):
+    more = """\
+print("started at", time.time(), y)
+try:
+    start = time.time()
+    (x @ x).cpu()
+    print(time.time() - start)
+except OSError:
+    print(time.time() - start)
+if not torch.cuda.is_available():
+    print(time.time() - start)
+send(time.time())
+if False:
+    print(time.time() - start)
+"""
+    (folder / "bench.py").write_text(FAULTY + more)
+    readings = json.loads(cli("review", "--format", "json").stdout)["readings"]
+    assert {each["line"]: each["verdict"] for each in readings if each["reason"]} == {
+        **dict.fromkeys((5, 7), "finding"),
+        **dict.fromkeys((8, 10, 12, 14, 16), "sound"),
+        **dict.fromkeys((17, 19), "not-judged"),
+    }
+
+
+def test_other_languages_are_counted_as_not_read(cli, folder):
+    (folder / "bench.py").unlink()
+    (folder / "install.sh").write_text("pip install torch\n")
+    assert cli("review", "--strict").exit_code == 0
+    assert cli("review", "--strict", "install.sh").exit_code == 1
+    (folder / "bench.cu").write_text("cudaEventElapsedTime(&ms, start, stop);\n")
+    result = cli("review")
+    assert result.exit_code == 0
+    assert "bench.cu:1: note[not-judged] it is CUDA C++" in result.stdout
+    assert "2 files not read." in result.stdout
+    assert cli("review", "--strict").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("bench.py", "if a: pass\n" + "elif a: pass\n" * 700 + FAULTY),
+        ("a.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": FAULTY + "print 1"}]})),
+    ],
+    ids=["nested too deeply", "a cell that does not parse"],
+)
+def test_code_that_could_not_be_read_fails_strict(cli, folder, name, code):
+    (folder / name).write_text(code)
+    result = cli("review", "--strict", name)
+    assert (result.exit_code, "warning[unreadable-file]" in result.stdout) == (1, True)
+
+
+def test_a_file_that_python_cannot_decode_is_named(cli, folder):
+    (folder / "bench.py").write_text(FAULTY, "utf-16")
+    assert "error[unreadable-file] Python cannot decode it" in cli("review").stdout
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])

@@ -35,3 +35,20 @@ def test_a_rule_finds_its_example_and_not_the_correction(tmp_path, name):
     example, instead = re.findall(r"```python\n(.*?)```", RULES[name].markdown(), re.S)
     assert name in {each.rule for each in review(tmp_path, example).findings}
     assert name not in {each.rule for each in review(tmp_path, instead).findings}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a = a + a",
+        "a = [*a, *a]",
+        "a = [a, a] if b else [a, a]",
+        "a.extend(a)",
+        "class A(A, A): pass",
+        "f = lambda f=f: (f(), f())",
+    ],
+)
+def test_a_value_that_doubles_on_each_line_stays_small(tmp_path, line):
+    start = f"{WARM}\na, f = [x], print\nclass A: pass\n"
+    end = "f(); A().b; print(a)\nstart = time.time()\nx @ x\nprint(time.time() - start)"
+    assert list(review(tmp_path, start + f"{line}\n" * 60 + end).regions) == [67]

@@ -12,7 +12,7 @@ import click
 
 from gpulore.bench.review.engine import Review, review_file
 from gpulore.bench.review.project import Project, files_under
-from gpulore.bench.review.rules.registry import RULES
+from gpulore.bench.review.rules.registry import NOT_JUDGED, RULES
 from gpulore.bench.review.rules.rule import FAMILY, ReviewRule
 from gpulore.cli._findings import findings_format_option, print_findings, rules_option
 from gpulore.cli._output import say
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @click.command("review")
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too, and on what could not be judged.")
 @click.option("--fix", is_flag=True, help="Insert a missing wait where that is certain, in .py files.")
 @click.option(
     "--run", is_flag=True, help="Also run the script and watch its clock. Its arguments follow `--`."
@@ -168,22 +168,36 @@ def _config(folder: Path) -> tuple[bool, Config | None]:
 
 
 def _print(reviews: Sequence[Review], output_format: str, strict: bool, run: object = None) -> int:
-    regions = sum(len(review.regions) for review in reviews)
-    unjudged = [
-        {"path": review.path.as_posix(), "line": line}
+    readings = [
+        {"path": review.path.as_posix(), "line": line, "verdict": each.verdict, "reason": each.reason}
         for review in reviews
-        for line in sorted(review.unjudged)
+        for line, each in review.readings.items()
     ]
-    summary = f"Reviewed {count(len(reviews), 'file')} with {count(regions, 'timed region')}."
-    if unjudged:
-        summary += (
-            f" Could not judge {len(unjudged):,} of them{'' if run else ' from the source: try `--run`'}."
-        )
+    regions = [(review, line, each) for review in reviews for line, each in review.regions.items()]
+    unjudged = [
+        {"path": review.path.as_posix(), "line": line, "reason": each.reason}
+        for review, line, each in regions
+        if each.verdict == "not-judged"
+    ]
+    unread = [
+        {"path": review.path.as_posix(), "reason": review.unread} for review in reviews if review.unread
+    ]
+    files = len(reviews) - len(unread)
+    summary = f"Reviewed {count(files, 'file')} with {count(len(regions), 'timed region')}."
+    summary += f" Could not judge {len(unjudged):,} of them." if unjudged else ""
+    summary += f" {count(len(unread), 'file')} not read." if unread else ""
+    findings = [
+        finding._replace(severity="warning") if strict and finding.rule == NOT_JUDGED.name else finding
+        for review in reviews
+        for finding in review.findings
+    ]
+    data = {
+        "files": files,
+        "regions": len(regions),
+        "unjudged": unjudged,
+        "unread": unread,
+        "readings": readings,
+    }
     return print_findings(
-        [finding for review in reviews for finding in review.findings],
-        output_format,
-        strict=strict,
-        summary=summary,
-        data={"files": len(reviews), "regions": regions, "unjudged": unjudged}
-        | ({"run": run} if run else {}),
+        findings, output_format, strict=strict, summary=summary, data=data | ({"run": run} if run else {})
     )

@@ -76,11 +76,13 @@ def _require_only_additions(
     for line, group in reversed(groups):
         starts.add(line + shift)
         shift += len(group)
-
-    class WithoutAdditions(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> ast.AST | None:
-            return None if isinstance(node, ast.stmt) and node.lineno in starts else self.generic_visit(node)
-
     new = parse_source(path, decode_python(data, path)).tree
-    if ast.dump(WithoutAdditions().generic_visit(new)) != ast.dump(old):
+    for node in ast.walk(new):
+        for block in (each for _, each in ast.iter_fields(node) if isinstance(each, list)):
+            block[:] = [each for each in block if not (isinstance(each, ast.stmt) and each.lineno in starts)]
+    if _shape(new) != _shape(old):
         raise GpuloreError("the edit would change more than the waits", path=path)
+
+
+def _shape(tree: ast.AST) -> list[tuple[type, int]]:
+    return [(type(node), getattr(node, "col_offset", 0)) for node in ast.walk(tree)]

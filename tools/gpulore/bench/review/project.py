@@ -9,24 +9,39 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gpulore.bench.review.sources import SUFFIXES, Source, parse_source, read_source_text
+from gpulore.bench.review.sources import OTHER_LANGUAGES, SUFFIXES, Source, parse_source, read_source_text
 from gpulore.support.errors import GpuloreError
 
 _CLOCK_WORDS = (
-    "timeit",
-    "%time",
-    "elapsed_time",
-    "do_bench",
-    ".time(",
-    "time_ns(",
-    "perf_counter",
-    "monotonic(",
-    "now()",
-    "from time ",
+    *(
+        "timeit",
+        "%time",
+        ".time(",
+        "time_ns(",
+        "perf_counter",
+        "process_time",
+        "monotonic(",
+        "now()",
+        "from time ",
+    ),
+    *("elapsed_time", "do_bench", "Timer(", "TicToc", "topwatch(", "profiler.benchmark", "import benchmark"),
 )
-_GPU_WORDS = ("torch", "jax", "cupy", "triton", "transformers", "cuda")
+_CLOCK_IN_OTHER_LANGUAGES = re.compile(r"ElapsedTime|chrono|gettimeofday|clock|date \+%s|\$SECONDS|\btime ")
+_GPU_WORDS = (
+    "torch",
+    "jax",
+    "cupy",
+    "triton",
+    "transformers",
+    "cuda",
+    "vllm",
+    "sglang",
+    "tensorrt",
+    "tensorflow",
+    "onnxruntime",
+)
 _IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\.*)([\w.]*)[ \t]+import|import[ \t]+([\w.]+))", re.M)
-_LARGEST_HELPER = 50_000  # bytes
+_LARGEST_HELPER = 80_000  # bytes
 _NOT_OURS = frozenset({"node_modules", "site-packages", "__pycache__"})
 
 
@@ -41,8 +56,20 @@ def files_under(path: Path) -> Iterator[Path]:
             folders.clear()
             continue
         folders[:] = sorted(each for each in folders if each[0] != "." and each not in _NOT_OURS)
-        found = (Path(folder, each) for each in sorted(files) if each.lower().endswith(SUFFIXES))
+        found = (
+            Path(folder, each)
+            for each in sorted(files)
+            if each.lower().endswith((*SUFFIXES, *OTHER_LANGUAGES))
+        )
         yield from filter(Path.is_file, found)
+
+
+def other_language(path: Path) -> str | None:
+    return OTHER_LANGUAGES.get(path.suffix.lower())
+
+
+def may_time_in_other_language(text: str) -> bool:
+    return bool(_CLOCK_IN_OTHER_LANGUAGES.search(text))
 
 
 def _mentions_gpu(text: str) -> bool:
@@ -58,6 +85,7 @@ class Project:
 
     def __init__(self) -> None:
         self._sources: dict[Path, Source | None] = {}
+        self._found: dict[tuple[Path, str, int], Path | None] = {}
 
     def may_time_a_gpu(self, path: Path, text: str) -> bool:
         """A quick test, before parsing. A script may leave its clock or its GPU to a module beside it."""
@@ -72,10 +100,20 @@ class Project:
 
     def find(self, importer: Path, name: str, level: int) -> Path | None:
         """The file or folder of a module: beside the importer, or above it within its repository."""
+        key = importer, name, level
+        if key not in self._found:
+            self._found[key] = self._search(*key)
+        return self._found[key]
+
+    @staticmethod
+    def _search(importer: Path, name: str, level: int) -> Path | None:
         folders = importer.absolute().parents
         for folder in folders[level - 1 : level] if level else folders[:4]:
             base = folder.joinpath(*name.split("."))
-            for path in (base / "__init__.py", base.parent / f"{base.name}.py"):
+            bases = [base] if level else [base, folder.joinpath("src", *name.split("."))]
+            for path in (
+                file for each in bases for file in (each / "__init__.py", each.parent / f"{each.name}.py")
+            ):
                 if os.path.isfile(path) and path != importer.absolute():  # noqa: PTH113
                     return path
             if os.path.isdir(base) and (level or folder == folders[0]):  # noqa: PTH112

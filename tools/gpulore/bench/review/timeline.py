@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from functools import cached_property
+from itertools import islice
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from gpulore.bench.review.sources import Source
+
+_T = TypeVar("_T")
 
 HOST = "cpu"
 SOME_DEVICE = "?"
 """A device that the source does not name, such as a function's ``device`` argument. It may be the CPU."""
 SOME_GPU = f"cuda:{SOME_DEVICE}"
+DEFAULT_STREAM = "default"
 
 
 class Kind(StrEnum):
@@ -37,12 +43,17 @@ class Kind(StrEnum):
     """Loading or saving, which no benchmark of a GPU has inside its timer."""
     HOST_CLOCK = auto()
     EVENT = auto()
+    ELAPSED = auto()
+    """The time between two events is asked for."""
     HARNESS = auto()
     """A clock read by a library that warms up, repeats and waits by itself."""
 
 
 WORK = frozenset({Kind.OPERATION, Kind.MODEL, Kind.BACKWARD, Kind.UPDATE, Kind.GENERATE})
 WAITS = frozenset({Kind.WAIT, Kind.TRANSFER})
+CLOCKS = frozenset({Kind.HOST_CLOCK, Kind.EVENT, Kind.ELAPSED, Kind.HARNESS})
+_REACH = 400  # steps that are looked at before a region, and at each of its ends, so that time stays linear
+_PRODUCT = re.compile("matmul|bmm|addmm|einsum|conv|linear|attention|attn|gemm|fft|tensordot")
 _LARGE_FILL = 10**7  # elements; a smaller fill is over in about the time that it takes to launch
 
 
@@ -66,6 +77,8 @@ class Over(StrEnum):
 class Loop:
     over: Over
     count: int | None = None
+    waits: bool = False
+    """Each pass has a wait."""
 
 
 @dataclass(eq=False)
@@ -77,7 +90,17 @@ class Step:
     arms: Mapping[Hashable, bool]
     """The undecided conditions under which it happens."""
     loops: tuple[Loop, ...]
+    in_pass: object
+    """Tells one pass of the innermost loop from the next."""
+    joins: int
+    """How often one stream has been made to wait for another before it."""
     device: str = SOME_DEVICE
+    guessed: bool = False
+    """Nothing shows where its arrays are."""
+    stream: Hashable = None
+    """None stands for all streams in a wait, and for an unknown one in a launch."""
+    up_to: Step | None = None
+    """The event that it waits for."""
     library: str = "torch"
     what: Hashable = None
     """The operation or the model. An earlier launch of the same one warms it up."""
@@ -86,6 +109,14 @@ class Step:
     compiles: bool = False
     gradients: bool = False
     profiled: bool = False
+    may_wait: bool = True
+    """False for unread code that is handed nothing through which it could reach the work."""
+    is_date: bool = False
+    """This clock read is printed, or compared with a deadline."""
+    is_unused: bool = False
+    """It lies in a variable that has not been read."""
+    stands_for: Step | None = None
+    """The clock read in another arm of a condition that was followed in place of this one."""
 
     @property
     def place(self) -> Place:
@@ -94,6 +125,14 @@ class Step:
     @property
     def is_work(self) -> bool:
         return self.kind in WORK or self.size >= _LARGE_FILL
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether it is a model, a compiled function or a product, which far outlasts its launch."""
+        is_product = (
+            self.kind is Kind.OPERATION and isinstance(self.what, str) and bool(_PRODUCT.search(self.what))
+        )
+        return self.kind in (Kind.MODEL, Kind.BACKWARD) or self.compiles or is_product
 
     @property
     def may_be_work(self) -> bool:
@@ -105,7 +144,13 @@ class Step:
         return any(other.arms.get(test, arm) != arm for test, arm in self.arms.items())
 
     def waits_for(self, launch: Step) -> bool:
-        return self.kind in WAITS and not self.excludes(launch) and self.may_share_device(launch)
+        is_before = not self.up_to or launch.index <= self.up_to.index
+        return self.kind in WAITS and is_before and not self.excludes(launch) and self.follows(launch)
+
+    def follows(self, launch: Step) -> bool:
+        """Whether the GPU may get here only after ``launch``: they share a stream, or two were joined."""
+        same_stream = None in (self.stream, launch.stream) or self.stream == launch.stream
+        return (same_stream or self.joins > launch.joins) and self.may_share_device(launch)
 
     def may_share_device(self, launch: Step) -> bool:
         ours, _, our_index = self.device.partition(":")
@@ -126,21 +171,42 @@ class Region:
     """The names that the figure is given, and the text printed before it."""
     shown: bool = False
     """It is printed, or handed to code that may print it."""
-    logged: bool = False
-    """It is printed in a loop, beside a loss or the number of a step."""
     compared: bool = False
     """It is tested against a limit, as a deadline is."""
     averaged: bool = False
+    """Its readings go into a mean or a sum."""
+    summed: bool = False
+    divided: bool = False
+    """It is turned into a time for each call, or a rate."""
     trimmed: bool = False
-    """Some readings are dropped, or a median or minimum is taken."""
+    """Some readings are dropped."""
+    picked: bool = False
+    """A median, a percentile or a minimum of its readings is taken."""
+    read: Step | None = None
+    """Where the time between its events is asked for."""
+    swapped: bool = False
+    """It is asked for from the later event to the earlier."""
+
+    @property
+    def keeps_first(self) -> bool:
+        """Whether the first of its readings goes into the figure."""
+        return not self.trimmed and (self.averaged or not self.picked)
 
     @cached_property
     def steps(self) -> list[Step]:
-        return self._possible(self.timeline.steps[self.start.index + 1 : self.stop.index])
+        return self._possible(self.timeline.between(self.start.index + 1, self.stop.index))
 
     @cached_property
-    def earlier(self) -> list[Step]:
-        return self._possible(self.timeline.steps[: self.start.index])
+    def pending_at_start(self) -> list[Step]:
+        """The earlier work that may be unfinished when the clock starts, latest first."""
+        steps = self.timeline.steps
+        before = (steps[at] for at in range(self.start.index - 1, max(self.start.index - _REACH, 0) - 1, -1))
+        return list(islice(_unfinished(filter(self._is_possible, before)), 24))
+
+    @cached_property
+    def pending(self) -> list[Step]:
+        """Its own work that no later step waits for or may wait for, latest first."""
+        return list(_unfinished(reversed(self.steps)))
 
     @cached_property
     def work(self) -> list[Step]:
@@ -152,7 +218,10 @@ class Region:
         return {loop for loop in self.stop.loops if loop.over is not Over.CASES and loop.count != 1}
 
     def _possible(self, steps: list[Step]) -> list[Step]:
-        return [step for step in steps if not (step.excludes(self.start) or step.excludes(self.stop))]
+        return list(filter(self._is_possible, steps))
+
+    def _is_possible(self, step: Step) -> bool:
+        return not (step.arms and (step.excludes(self.start) or step.excludes(self.stop)))
 
     def has(self, *kinds: Kind) -> bool:
         return any(step.kind in kinds for step in self.steps)
@@ -166,15 +235,14 @@ class Region:
         return None if None in counts else prod(filter(None, counts))
 
 
-def unfinished(steps: list[Step]) -> Iterator[Step]:
-    """The work among ``steps`` that no later one waits for or may wait for, latest first."""
-    later: list[Step] = []
-    for step in reversed(steps):
-        if step.kind in WAITS or step.kind is Kind.UNSEEN:
-            if not step.arms and step.device == SOME_DEVICE:
+def _unfinished(backwards: Iterable[Step]) -> Iterator[Step]:
+    later: dict[Hashable, Step] = {}
+    for step in backwards:
+        if step.kind in WAITS or (step.kind is Kind.UNSEEN and step.may_wait):
+            if not step.arms and step.device == SOME_DEVICE and not (step.stream or step.up_to):
                 return
-            later.append(step)
-        elif step.is_work and not any(_may_end(each, step) for each in later):
+            later.setdefault((step.kind, step.device, step.stream, step.up_to, id(step.arms)), step)
+        elif step.is_work and not any(_may_end(each, step) for each in later.values()):
             yield step
 
 
@@ -193,6 +261,11 @@ class Mark(StrEnum):
     """It is the most tokens that a generation was allowed."""
     SCALED = auto()
     """It was multiplied or divided by a power of a thousand."""
+    TEXT = auto()
+    """It is text that a model made."""
+    CHARACTERS = auto()
+    """It is the length of such text."""
+    MASK = auto()
     PINNED = auto()
     JOINED = auto()
     """It is the result of a concatenation."""
@@ -246,6 +319,24 @@ class Timeline:
     labels: list[Label] = field(default_factory=list)
     rates: list[Rate] = field(default_factory=list)
     pairs: list[Pair] = field(default_factory=list)
+    _groups: dict[object, Any] = field(default_factory=dict)
+
+    def between(self, first: int, end: int) -> list[Step]:
+        """The steps in a range. Of very many, only those near its ends."""
+        if end - first <= 2 * _REACH:
+            return self.steps[first:end]
+        return self.steps[first : first + _REACH] + self.steps[end - _REACH : end]
+
+    def grouped(
+        self, items: list[_T], keys: Callable[[_T], Iterable[Hashable]]
+    ) -> Mapping[Hashable, list[_T]]:
+        """One of its lists, under each item's ``keys``. It is made once for each such function."""
+        if keys not in self._groups:
+            groups = self._groups[keys] = defaultdict(list)
+            for item in items:
+                for key in keys(item):
+                    groups[key].append(item)
+        return self._groups[keys]  # type: ignore[no-any-return]
 
     def has(self, step: Step) -> bool:
         """False for a step of another timeline, which a module's variable may still hold."""

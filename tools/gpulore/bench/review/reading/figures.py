@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-from gpulore.bench.review.reading.machine import Machine
+from gpulore.bench.review.reading.recorder import Recorder
 from gpulore.bench.review.reading.values import (
     Array,
     Const,
@@ -23,7 +23,7 @@ from gpulore.bench.review.reading.values import (
     may_be_array,
     on_device,
 )
-from gpulore.bench.review.timeline import SOME_GPU, Label, Mark, Pair, Rate, Reading, Region, Step
+from gpulore.bench.review.timeline import SOME_GPU, Kind, Label, Mark, Pair, Rate, Reading, Region, Step
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -39,78 +39,125 @@ PERCENT_FIELD = re.compile(r"%[-+ #\d.]*[a-z]")
 _MOST_REGIONS = 16
 
 
-def measure(machine: Machine, start: Step, stop: Step, unit: float | None) -> Figure:
-    region = Region(machine.timeline, start, stop, trimmed=machine.on_some_passes)
-    machine.timeline.regions.append(region)
+def measure(recorder: Recorder, start: Step, stop: Step, unit: float | None) -> Figure:
+    region = Region(recorder.timeline, start, stop, trimmed=recorder.on_some_passes)
+    recorder.timeline.regions.append(region)
     return Figure(Reading((region,), unit))
+
+
+def between_events(recorder: Recorder, first: Stamp | None, second: Stamp | None) -> Figure:
+    """The time from one event to another. Either is None if it was recorded in code that was not followed."""
+    read = recorder.add(Kind.ELAPSED)
+    start, stop = (
+        sorted((first.step, second.step), key=lambda step: step.index) if first and second else (read, read)
+    )
+    figure = measure(recorder, start, stop, 1e-3)
+    region = figure.reading.regions[0]
+    region.read, region.swapped = read, bool(first and first.step is not start and second)
+    recorder.add(Kind.WAIT, stream=stop.stream, up_to=stop)  # it fails unless both events are done
+    return figure
+
+
+def as_array(readings: Iterable[Value]) -> Value:
+    """A list of figures as one, on which arithmetic acts as NumPy's does."""
+    found = [each for each in flatten(readings) if isinstance(each, Figure)]
+    return Figure(found[-1].reading._replace(regions=tuple(dict.fromkeys(regions_in(found)))[:_MOST_REGIONS]))
 
 
 def regions_in(values: Iterable[Value]) -> list[Region]:
     return [region for each in flatten(values) if isinstance(each, Figure) for region in each.reading.regions]
 
 
-def note(values: Iterable[Value], use: Literal["shown", "logged", "compared", "averaged", "trimmed"]) -> None:
+def note(
+    values: Iterable[Value],
+    use: Literal["shown", "compared", "averaged", "summed", "picked", "divided", "trimmed"],
+) -> None:
     """Set the flag ``use`` on the regions that these values were derived from."""
-    for region in regions_in(values):
-        setattr(region, use, True)
+    for value in flatten(values):
+        if isinstance(value, Figure):
+            for region in value.reading.regions:
+                setattr(region, use, True)
+        elif isinstance(value, Stamp) and use == "compared":
+            value.step.is_date = True
 
 
-def name(machine: Machine, value: Value, given: str) -> None:
+def name(recorder: Recorder, value: Value, given: str) -> None:
     """Record that a figure is stored under the name ``given``."""
     if isinstance(value, Figure):
-        machine.timeline.labels.append(Label(machine.place, value.reading, name=given))
-        for region in value.reading.regions:
+        recorder.timeline.labels.append(Label(recorder.place, value.reading, name=given))
+        for region in _named_by(value):
             region.labels.append(given)
 
 
-def show(machine: Machine, parts: Sequence[Value]) -> Value:
+def _named_by(figure: Figure) -> tuple[Region, ...]:
+    """The regions that its name speaks of. That of a ratio of two timings speaks of neither."""
+    regions = figure.reading.regions
+    return regions if len({region.stop.stack for region in regions}) == 1 else ()
+
+
+def show(recorder: Recorder, parts: Sequence[Value]) -> Value:
     """Print ``parts`` in order: wait for any arrays, and label each figure with the texts beside it."""
-    machine.read_on_host(part for part in parts if not (isinstance(part, Thing) and part.is_model))
+    recorder.read_on_host(part for part in parts if not (isinstance(part, Thing) and part.is_model))
     if any(map(may_be_array, parts)):
-        machine.unseen()
+        recorder.unseen()
     note(parts, "shown")
     texts = ["", *(constant(part) if isinstance(constant(part), str) else "" for part in parts), ""]
-    if machine.loops and re.search("loss|step|epoch|iter", " ".join(texts), re.I):
-        note(parts, "logged")
+    is_alone = sum(isinstance(part, Figure) for part in parts) == 1
     for at, part in enumerate(parts):
+        if isinstance(part, Stamp):
+            part.step.is_date = True
         if isinstance(part, Figure):
-            machine.timeline.labels.append(Label(machine.place, part.reading, "", texts[at], texts[at + 2]))
-            for region in part.reading.regions:
-                region.labels.append(" ".join(texts[: at + 1]) if len(regions_in(parts)) == 1 else texts[at])
+            recorder.timeline.labels.append(Label(recorder.place, part.reading, "", texts[at], texts[at + 2]))
+            for region in _named_by(part):
+                region.labels.append(" ".join(texts[: at + 1]) if is_alone else texts[at])
     return Value()
 
 
-def fill_in(machine: Machine, pieces: Sequence[str], values: Sequence[Value]) -> Value:
+def fill_in(recorder: Recorder, pieces: Sequence[str], values: Sequence[Value]) -> Value:
     """Show ``values`` in the gaps between the ``pieces`` of a format string."""
     if len(pieces) != len(values) + 1:
-        return show(machine, values)
+        return show(recorder, values)
     pairs = zip(values, map(Const, pieces[1:]), strict=True)
-    return show(machine, [Const(pieces[0]), *(part for pair in pairs for part in pair)])
+    return show(recorder, [Const(pieces[0]), *(part for pair in pairs for part in pair)])
 
 
 def summarise(values: Iterable[Value], statistic: str) -> Value | None:
     """A mean, a median or the like of the figures among ``values``; None if there are none."""
     values = list(values)
-    figures = [each for each in flatten(values) if isinstance(each, Figure)]
-    if not figures:
+    if not regions_in(values):
         return None
-    note(values, "averaged" if statistic in ("mean", "fmean", "average", "sum") else "trimmed")
-    merged = Figure(figures[-1].reading._replace(regions=tuple(regions_in(values))[:_MOST_REGIONS]))
+    if statistic in ("mean", "fmean", "average", "sum"):
+        note(values, "averaged")
+        note(values if statistic == "sum" else (), "summed")
+    elif re.match("sort|med|min|perc|quant", statistic):
+        note(values, "picked")
+    merged = as_array(values)
+    if statistic == "var":
+        return Value()
     return Items([merged], exact=False) if statistic.startswith("sort") else merged
 
 
-def combine(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value:
+def combine(recorder: Recorder, op: ast.operator, left: Value, right: Value) -> Value:
     """The result of a binary operator."""
     if isinstance(text := constant(left), str) and isinstance(op, ast.Mod):
         return fill_in(
-            machine, PERCENT_FIELD.split(text), right.items if isinstance(right, Items) else [right]
+            recorder, PERCENT_FIELD.split(text), right.items if isinstance(right, Items) else [right]
+        )
+    if _scales(op):  # an array that was filled with readings
+        left, right = (
+            as_array([each]) if isinstance(each, Items) and regions_in([each]) else each
+            for each in (left, right)
         )
     if isinstance(left, Stamp) or isinstance(right, Stamp):
-        return _with_stamp(machine, op, left, right)
+        return _with_stamp(recorder, op, left, right)
     if isinstance(left, Figure) or isinstance(right, Figure):
-        return _with_figure(machine, op, left, right)
-    if any(isinstance(each, Array) or on_device(each) for each in (left, right)):
-        return machine.operate(type(op).__name__, [left, right])
+        return _with_figure(recorder, op, left, right)
+    if any(isinstance(each, Array) or on_device(each) for each in (left, right)) or isinstance(
+        op, ast.MatMult
+    ):
+        return recorder.operate(type(op).__name__, [left, right]).marked(
+            (left.marks | right.marks) & {Mark.MASK}
+        )
     if isinstance(left, Items):
         return Items([*left.items, *(right.items if isinstance(right, Items) else ())], exact=False)
     result = _plain(op, left, right)
@@ -120,18 +167,20 @@ def combine(machine: Machine, op: ast.operator, left: Value, right: Value) -> Va
     return result
 
 
-def _with_stamp(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value:
+def _with_stamp(recorder: Recorder, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(left, Stamp) and isinstance(right, Stamp):
         start, stop = sorted((left.step, right.step), key=lambda step: step.index)
         subtracts = isinstance(op, ast.Sub) != left.negated
-        if subtracts and machine.timeline.has(start) and not start.excludes(stop):
-            return measure(machine, start, stop, left.unit if left.unit == right.unit else None)
+        if subtracts and recorder.timeline.has(start) and not start.excludes(stop):
+            return measure(recorder, start, stop, left.unit if left.unit == right.unit else None)
     elif isinstance(right, Stamp) and isinstance(op, ast.Sub):
         return Stamp(right.step, right.unit, negated=True)  # as in `total -= time()`
     elif isinstance(left, Stamp) and _scales(op):
         return Stamp(left.step, None)
     elif isinstance(right, Stamp) and _scales(op):
         return Stamp(right.step, None)
+    elif isinstance(left, Stamp) and isinstance(op, ast.Add) and not left.negated:
+        left.step.is_date = True  # a deadline
     return Value()
 
 
@@ -143,12 +192,14 @@ def _plain(op: ast.operator, left: Value, right: Value) -> Value:
     marks = left.marks | right.marks
     if isinstance(op, ast.Sub):  # as when the prompt's length is taken off
         marks -= {Mark.PROMPT, Mark.LIMIT}
+    if isinstance(op, ast.Div | ast.FloorDiv):  # as when characters are turned into an estimate of tokens
+        marks -= {Mark.CHARACTERS}
     if _scales(op) and any(_is_power_of_thousand(each) and _scale(each) == 1 for each in (left, right)):
         marks |= {Mark.SCALED}
     a, b = constant(left), constant(right)
     if a == "cuda:":
         return Const(SOME_GPU)
-    if isinstance(a, int | float) and isinstance(b, int | float) and abs(a) < 1e30:
+    if isinstance(a, int | float) and isinstance(b, int | float) and max(abs(a), abs(b)) < 1e30:
         try:
             return Const(_ARITHMETIC[type(op)](a, b)).marked(marks)
         except (ArithmeticError, KeyError, TypeError, ValueError):
@@ -169,26 +220,34 @@ def _is_power_of_thousand(value: Value) -> bool:
     return math.isclose(math.log10(number) / 3, round(math.log10(number) / 3), abs_tol=1e-9)
 
 
-def _with_figure(machine: Machine, op: ast.operator, left: Value, right: Value) -> Value:
+def _with_figure(recorder: Recorder, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(left, Figure) and isinstance(right, Figure):
-        return _between_figures(machine, op, left, right)
+        return _between_figures(recorder, op, left, right)
     figure, other = (left, right) if isinstance(left, Figure) else (right, left)
     assert isinstance(figure, Figure)
     reading = figure.reading
+    is_count = not _is_power_of_thousand(other) and constant(other) not in (60, 3600)
+    if isinstance(op, ast.Div) and (figure is right or is_count):
+        note([figure], "divided")
     if isinstance(constant(other), str):
-        show(machine, [left, right])
-    elif isinstance(op, ast.Add) and machine.loops:
-        note([figure], "trimmed" if machine.on_some_passes else "averaged")
+        show(recorder, [left, right])
+    elif isinstance(op, ast.Add) and recorder.loops:
+        _add_up(recorder, figure)
     elif isinstance(op, ast.Div | ast.FloorDiv) and figure is right:
-        machine.timeline.rates.append(Rate(machine.place, other.marks, reading))
+        recorder.timeline.rates.append(Rate(recorder.place, other.marks, reading))
         lost = _is_power_of_thousand(other) or Mark.SCALED in other.marks
         unit = None if lost or reading.unit is None else reading.unit * other.scale
         return Figure(Reading(reading.regions, unit, not reading.is_rate))
     elif _scales(op):
         if reading.is_rate and isinstance(op, ast.Mult):
-            machine.timeline.rates.append(Rate(machine.place, other.marks, reading))
+            recorder.timeline.rates.append(Rate(recorder.place, other.marks, reading))
         return Figure(reading._replace(unit=_scaled_unit(reading, other, isinstance(op, ast.Mult))))
     return figure
+
+
+def _add_up(recorder: Recorder, figure: Figure) -> None:
+    note([figure], "trimmed" if recorder.on_some_passes else "averaged")
+    note([figure], "summed")
 
 
 def _scaled_unit(reading: Reading, by: Value, multiplied: bool) -> float | None:
@@ -202,10 +261,10 @@ def _scaled_unit(reading: Reading, by: Value, multiplied: bool) -> float | None:
     return reading.unit if is_count and multiplied == reading.is_rate else None
 
 
-def _between_figures(machine: Machine, op: ast.operator, left: Figure, right: Figure) -> Value:
-    machine.timeline.pairs.append(Pair(machine.place, left.reading, right.reading, isinstance(op, ast.Div)))
+def _between_figures(recorder: Recorder, op: ast.operator, left: Figure, right: Figure) -> Value:
+    recorder.timeline.pairs.append(Pair(recorder.place, left.reading, right.reading, isinstance(op, ast.Div)))
     regions = tuple(dict.fromkeys(regions_in([left, right])))[:_MOST_REGIONS]
-    if isinstance(op, ast.Add) and machine.loops:
-        note([right], "trimmed" if machine.on_some_passes else "averaged")
+    if isinstance(op, ast.Add) and recorder.loops:
+        _add_up(recorder, right)
     same_unit = left.reading.unit == right.reading.unit and not _scales(op)
     return Figure(Reading(regions, left.reading.unit if same_unit else None, left.reading.is_rate))

@@ -1,35 +1,41 @@
-"""Methods and attributes of values that are not the user's own classes: arrays, models, lists and text."""
+"""Methods and attributes of values that are not the user's own classes: arrays, timers, lists and text."""
 
 from __future__ import annotations
 
 import ast
 import re
 
-from gpulore.bench.review.reading import figures, libraries
-from gpulore.bench.review.reading.effects.acts import call_unseen
-from gpulore.bench.review.reading.machine import Machine
+from gpulore.bench.review.reading import figures, libraries, models
+from gpulore.bench.review.reading.libraries import METHODS, Effect
+from gpulore.bench.review.reading.library_calls import call_library, call_unseen, has_size_from_data
+from gpulore.bench.review.reading.recorder import Recorder
 from gpulore.bench.review.reading.values import (
     Arguments,
     Array,
     Const,
     Figure,
     Items,
+    Partial,
     Stamp,
+    Stopwatch,
     Symbol,
     Thing,
     Value,
     constant,
+    element,
     first_on_device,
     flatten,
+    is_callable,
+    is_plain,
     names_device,
     on_device,
 )
 from gpulore.bench.review.timeline import HOST, SOME_DEVICE, SOME_GPU, Kind, Mark
 
-_FORCED_LENGTH = re.compile(r"min_new_tokens|min_length|ignore_eos|eos_token_id\W+(None|-1)|suppress_tokens")
+_STARTS_A_WATCH = ("__enter__", "start", "tic", "reset", "restart")
 
 
-def plain_attribute(value: Value, name: str) -> Value | None:
+def plain_attribute(recorder: Recorder, value: Value, name: str) -> Value | None:
     """An attribute that is data, where it is known to be."""
     if name == "device" and value.device:
         return Const(value.device) if value.device != SOME_DEVICE else Thing(name)
@@ -40,57 +46,102 @@ def plain_attribute(value: Value, name: str) -> Value | None:
     if name == "shape":
         return Items([value.length, Value().marked(value.marks)], exact=False)
     if isinstance(value, Array):
-        return Value() if name in libraries.METADATA | libraries.SIZES else value
-    if isinstance(value, Figure):
-        return Figure(value.reading._replace(unit=None))
-    return None
+        return Value() if METHODS.get(name) in (Effect.NOTHING, Effect.SIZE) else value
+    if isinstance(value, Stopwatch):
+        return _of_stopwatch(recorder, value, name, Arguments()) if value.start else value.reading
+    return Figure(value.reading._replace(unit=None)) if isinstance(value, Figure) else None
 
 
-def call_method(machine: Machine, owner: Value, name: str, arguments: Arguments) -> Value:
-    if isinstance(owner, Figure | Stamp) or (isinstance(owner, Items) and name not in libraries.MOVES):
-        return _of_data(machine, owner, name, arguments)
-    if isinstance(owner, Const) or (type(owner) is Value and name not in libraries.MOVES):
-        return _of_plain(machine, owner, name, arguments)
-    if name in libraries.MOVES:
-        return _move(machine, owner, name, arguments)
-    if name == "elapsed_time":
-        machine.add(Kind.WAIT)
-        step = machine.add(Kind.EVENT)
-        return figures.measure(machine, step, step, 1e-3) if arguments.positional else Value()
-    if name in ("block_until_ready", "synchronize"):
-        machine.add(Kind.WAIT)
-        return owner
-    if name == "backward":
+def call_value(recorder: Recorder, callee: Value, arguments: Arguments) -> Value:
+    """Call something whose code cannot be read: a method that was looked up before, a model, or anything."""
+    if isinstance(callee, Stopwatch):
         return (
-            machine.launch(Kind.BACKWARD, name, owner)
-            if owner.device
-            else call_unseen(machine, name, arguments)
+            Partial(arguments.first, Arguments(), within=callee) if is_callable(arguments.first) else callee
+        )
+    if not isinstance(callee, Thing):
+        return call_unseen(recorder, "", arguments)
+    if callee.owner and not callee.is_model and not _is_model_attribute(callee):
+        return call_method(recorder, callee.owner, callee.name, arguments)
+    return models.call_thing(recorder, callee, arguments)
+
+
+def _is_model_attribute(thing: Thing) -> bool:
+    """Whether ``owner.name(...)`` calls a model that the owner holds, and not a method."""
+    return thing.name in ("model", "net", "module", "network")
+
+
+def call_method(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> Value:
+    effect = METHODS.get(name)
+    if isinstance(owner, Stopwatch):
+        return _of_stopwatch(recorder, owner, name, arguments)
+    if isinstance(owner, Figure | Stamp) or (isinstance(owner, Items) and effect is not Effect.MOVE):
+        return _of_data(recorder, owner, name, arguments)
+    if effect is Effect.MOVE and not isinstance(owner, Const):
+        return _move(recorder, owner, name, arguments)
+    if effect is Effect.WAIT:
+        recorder.add(Kind.WAIT)
+        return owner
+    if name == "elapsed_time" and arguments.positional:
+        return figures.between_events(recorder, None, None)
+    if name in ("wait_stream", "wait_event"):
+        recorder.joins += 1
+        return Const(None)
+    if name == "backward":
+        return recorder.launch(
+            Kind.BACKWARD, name, owner if owner.device else first_on_device(arguments) or owner
         )
     if isinstance(owner, Thing):
-        return _of_thing(machine, owner, name, arguments)
-    return _of_array(machine, owner, name, arguments)
+        return _of_thing(recorder, owner, name, arguments)
+    return (_of_array if isinstance(owner, Array) else _of_plain)(recorder, owner, name, arguments)
 
 
-def _of_plain(machine: Machine, owner: Value, name: str, arguments: Arguments) -> Value:
+def _of_stopwatch(recorder: Recorder, watch: Stopwatch, name: str, arguments: Arguments) -> Value:
+    """Start the watch, or read it. One from an unknown package may wait each time."""
+    if name not in _STARTS_A_WATCH and not watch.start:
+        return watch.reading or Value()
+    if watch.may_wait:
+        recorder.unseen()
+    step = recorder.add(Kind.HOST_CLOCK)
+    if name in _STARTS_A_WATCH or not watch.start:
+        watch.start = step
+        return watch
+    watch.reading = (
+        figures.measure(recorder, watch.start, step, None) if recorder.timeline.has(watch.start) else Value()
+    )
+    figures.note([watch.reading], "shown")
+    watch.start = None if name in ("__exit__", "stop", "end") else watch.start
+    return watch.reading
+
+
+def _of_plain(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> Value:
     text = constant(owner)
-    if isinstance(text, str) and name == "format":
-        if text.startswith("cuda:"):
+    if name == "format":
+        if isinstance(text, str) and text.startswith("cuda:"):
             return Const(SOME_GPU)
-        pieces = re.split(r"\{(?::[^{}]*)?\}", text)
-        return figures.fill_in(machine, pieces, list(arguments))
+        pieces = re.split(r"\{(?::[^{}]*)?\}", text) if isinstance(text, str) else []
+        return figures.fill_in(recorder, pieces, list(arguments))
     if isinstance(text, str) and name == "startswith" and isinstance(constant(arguments.first), str):
         return Const(text.startswith(constant(arguments.first)))
-    return owner if names_device(owner) and name == "lower" else Value().marked(owner.marks)
+    if isinstance(owner, Const) and owner.value is None:  # it is set by code that was not followed
+        return call_method(recorder, Thing(), name, arguments)
+    if METHODS.get(name) is Effect.TO_HOST and name != "get":
+        recorder.transfer()
+    figures.note(arguments, "shown")
+    return owner if names_device(owner) and name == "lower" else Value().marked(_marks_after(owner, name))
 
 
-def _of_data(machine: Machine, owner: Value, name: str, arguments: Arguments) -> Value:
+def _marks_after(text: Value, method: str) -> frozenset[Mark]:
+    return text.marks - {Mark.TEXT} if method in ("split", "splitlines") else text.marks
+
+
+def _of_data(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> Value:
     if isinstance(owner, Items):
         if name in ("append", "extend", "add", "insert", "update"):
-            if machine.on_some_passes:
+            if recorder.on_some_passes:
                 figures.note(arguments, "trimmed")
             added = arguments.positional[-1:]
-            owner.items += flatten(added, 1) if name in ("extend", "update") else added
-            owner.exact = owner.exact and name == "append" and not (machine.loops or machine.arms)
+            owner.exact = owner.exact and name == "append" and not (recorder.loops or recorder.arms)
+            owner.extend(flatten(added, 1) if name in ("extend", "update") else added)
             return Const(None)
         if owner.keys is not None and name in ("items", "keys", "values"):
             pairs = [Items(pair) for pair in zip(owner.keys, owner.items, strict=False)]
@@ -100,36 +151,47 @@ def _of_data(machine: Machine, owner: Value, name: str, arguments: Arguments) ->
         if name in ("pop", "remove", "clear", "get", "setdefault"):
             figures.note([owner], "trimmed")
             owner.exact = owner.exact and name == "get"
-            return owner.example() if figures.regions_in([owner]) else Thing()
+            return (
+                element(owner) if figures.regions_in([owner]) else Thing(str(constant(arguments.first) or ""))
+            )
+        if where := first_on_device([owner]):  # one of several values that a call may return
+            return call_method(recorder, where, name, arguments)
+    if isinstance(owner, Stamp) and name != "timestamp":
+        owner.step.is_date = True
     if isinstance(owner, Figure) and name == "total_seconds":
         return Figure(owner.reading._replace(unit=1))
-    if name in ("item", "tolist", "copy", "timestamp"):
+    if name in ("copy", "timestamp") or METHODS.get(name) in (
+        Effect.TO_HOST,
+        Effect.MOVE,
+        Effect.VIEW,
+        Effect.CAST,
+    ):
         return owner
-    return figures.summarise([owner], name) or Thing()
+    return figures.summarise([owner], name) or Value()
 
 
-def _move(machine: Machine, owner: Value, name: str, arguments: Arguments) -> Value:
+def _move(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> Value:
     """``.to()``, ``.cuda()`` or ``.cpu()``. A model moves in place, and a tensor is copied."""
-    device = _target(machine, name, arguments)
+    device = _target(recorder, name, arguments)
     if device is None:
         return owner
     if isinstance(owner, Thing) and (
-        owner.is_model or owner.cls or _discards_result(machine.place.statement)
+        owner.is_model or owner.cls or _discards_result(recorder.place.statement)
     ):
-        machine.add(Kind.TRANSFER, device=owner.device if on_device(owner) else SOME_DEVICE)
+        if device != owner.device and (device != HOST or owner.device):
+            recorder.transfer(owner.device if on_device(owner) else device)
         owner.device, owner.is_model = device, True
         return owner
-    if device != owner.device:
-        blocking = (
-            not arguments.named.get("non_blocking") or constant(arguments.named["non_blocking"]) is False
-        )
+    if device != owner.device and not (
+        on_device(owner) and device != HOST and SOME_DEVICE in f"{device}{owner.device}"
+    ):
         gpu = Array(device) if device != HOST else owner
-        if blocking:
-            machine.add(Kind.TRANSFER, device=gpu.device or SOME_DEVICE)
+        non_blocking = arguments.named.get("non_blocking")
+        if not non_blocking or constant(non_blocking) is False:
+            recorder.transfer(gpu.device)
         else:
-            machine.launch(
-                Kind.OPERATION if Mark.PINNED in owner.marks or gpu is owner else Kind.FILL, "copy", gpu
-            )
+            is_long = Mark.PINNED in owner.marks or gpu is owner
+            recorder.launch(Kind.OPERATION if is_long else Kind.FILL, "copy", gpu)
     if not isinstance(owner, Thing):
         return Array(device).marked(owner.marks - {Mark.PINNED})
     moved = Thing(owner.name)
@@ -141,17 +203,17 @@ def _discards_result(statement: ast.stmt) -> bool:
     """Whether it is a statement such as ``x.to(device)``, which has an effect only on a model."""
     match statement:
         case ast.Expr(value=ast.Call(func=ast.Attribute(attr=method))):
-            return method in libraries.MOVES | libraries.MODEL_SETTINGS
+            return METHODS.get(method) in (Effect.MOVE, Effect.SETTING) and method != "cpu"
     return False
 
 
-def _target(machine: Machine, name: str, arguments: Arguments) -> str | None:
+def _target(recorder: Recorder, name: str, arguments: Arguments) -> str | None:
     """The device that a move names, or None if it changes only the type."""
     given = arguments.get(0, "device")
     if name == "cpu":
         return HOST
     if name == "cuda":
-        named = machine.device_named(given or Const("cuda"))
+        named = recorder.device_named(given or Const("cuda"))
         return named if named.startswith("cuda") else SOME_GPU
     called = getattr(given, "name", "")
     if name == "type":
@@ -160,105 +222,85 @@ def _target(machine: Machine, name: str, arguments: Arguments) -> str | None:
         return None
     if re.search("type|precision|format", called):
         return None
-    if type(given) in (Const, Value):
-        return machine.device_named(given)
+    if type(given) in (Const, Value) and name == "to":
+        return recorder.device_named(given)
     return given.device or (SOME_DEVICE if re.search("dev|gpu|rank|cuda", called, re.I) else None)
 
 
-def _of_array(machine: Machine, array: Value, name: str, arguments: Arguments) -> Value:
-    if name in libraries.READS:
-        machine.read_on_host([array])
-        return Array(HOST, "numpy").marked(array.marks)
-    if name in libraries.SIZES:
+def _of_array(recorder: Recorder, array: Value, name: str, arguments: Arguments) -> Value:
+    effect = METHODS.get(name)
+    if name == "get" and array.library == "jax":  # as in `x.at[i].get()`
+        return recorder.operate(name, [array])
+    if effect is Effect.TO_HOST or has_size_from_data(name, [array, *arguments.positional]):
+        recorder.read_on_host([array])
+        is_host = name in ("item", "tolist", "numpy", "get", "tobytes", "copy_to_host", "equal", "allclose")
+        return Array(HOST, "numpy").marked(array.marks) if is_host else Array(array.device, array.library)
+    if effect is Effect.SIZE:
         size = array.length if constant(arguments.get(0, "dim")) == 0 else Value().marked(array.marks)
         return size if arguments.positional or name != "size" else Items([array.length, size], exact=False)
-    if name in libraries.METADATA:
+    if effect is Effect.NOTHING:
         return Value()
-    if name in libraries.VIEWS:
+    if effect is Effect.VIEW:
         view = Array(array.device, array.library).marked(array.row_marks)
         return view.marked([Mark.PINNED]) if name == "pin_memory" else view
-    if name in libraries.FILLS or (name in libraries.CASTS and name not in ("clone", "contiguous")):
-        return machine.launch(Kind.FILL, name, array)
-    if name in ("copy_", "set") and HOST in (array.device, arguments.first.device):
-        if not constant(arguments.named.get("non_blocking")):
-            machine.read_on_host([array, arguments.first])
-            return array
-    elif name == "generate":
-        return _generate(machine, array, arguments)
-    return machine.operate(name, [array, *arguments])
-
-
-def _of_thing(machine: Machine, thing: Thing, name: str, arguments: Arguments) -> Value:
-    if name in libraries.MODEL_SETTINGS:
-        thing.is_model = thing.is_model or name not in ("zero_grad", "train") or not list(arguments)
-        if name == "train" and not thing.device:  # a trainer's, perhaps
-            machine.unseen()
-        return thing if name in ("eval", "train") else Items([Array(thing.device)], exact=False)
+    if effect in (Effect.FILL, Effect.CAST):
+        return recorder.launch(Kind.FILL, name, array).marked([Mark.MASK] if name == "bool" else [])
+    is_copy = name == "copy_" or (name == "set" and array.library == "cupy")
+    crosses = effect is Effect.FROM_HOST or (is_copy and HOST in (array.device, arguments.first.device))
+    if crosses and not constant(arguments.named.get("non_blocking")):
+        recorder.read_on_host([array, arguments.first])
+        return array
     if name == "generate":
-        return _generate(machine, thing, arguments)
+        return models.generate(recorder, array, arguments)
+    return recorder.operate(name, [array, *arguments])
+
+
+def _of_thing(recorder: Recorder, thing: Thing, name: str, arguments: Arguments) -> Value:
+    effect = METHODS.get(name)
+    if effect is Effect.SETTING:
+        thing.is_model = thing.is_model or name not in ("zero_grad", "train") or not list(arguments)
+        if name == "train" and not thing.device and not thing.cls and "trainer" in thing.name.lower():
+            recorder.unseen()
+        return thing if name in ("eval", "train") else Items([Array(thing.device)], exact=False)
+    if thing.is_engine and not name.startswith(("get_", "io_")):
+        return models.run_to_the_end(recorder, thing, thing, arguments)
+    if name == "generate":
+        return models.generate(recorder, thing, arguments)
     if libraries.FORWARD_NAME.fullmatch(name):
-        return call_thing(machine, thing, arguments, is_model=True)
-    if name in libraries.CASTS or name in libraries.VIEWS:
-        return thing
-    if name in libraries.SIZES | libraries.METADATA or (thing.device and name in libraries.OPERATIONS):
-        return _of_array(machine, thing, name, arguments)
-    if name in libraries.READS and not arguments.positional:
-        machine.add(Kind.TRANSFER, device=thing.device or SOME_DEVICE)
+        return models.call_thing(recorder, thing, arguments, is_model=True)
+    if effect in (Effect.CAST, Effect.VIEW):
+        return Thing().marked(_marks_after(thing, name)) if name == "split" and not thing.device else thing
+    if effect in (Effect.SIZE, Effect.NOTHING) or (
+        effect is Effect.OPERATION and name not in libraries.HOST_METHODS
+    ):
+        return _of_array(recorder, thing, name, arguments)
+    if effect is Effect.TO_HOST and not arguments.positional:
+        recorder.transfer(thing.device if on_device(thing) else None)
         return Array(HOST, "numpy").marked(thing.marks)
-    return _of_unknown(machine, thing, name, arguments)
+    return _of_unknown(recorder, thing, name, arguments)
 
 
-def _of_unknown(machine: Machine, thing: Thing, name: str, arguments: Arguments) -> Value:
-    if name in ("decode", "batch_decode", "encode", "tokenize") and "token" in thing.name.lower():
-        machine.read_on_host(arguments)
-        return Thing().marked(arguments.first.row_marks if name == "decode" else arguments.first.marks)
-    if name == "apply" and (where := first_on_device(arguments)) and (where.library == "jax" or thing.cls):
-        return machine.launch(
-            Kind.MODEL if where.library == "jax" else Kind.OPERATION, thing.cls or thing, where, arguments
-        )
-    if name == "step" and "optim" in thing.name.lower():
-        return machine.call(Symbol("torch.optim().step"), arguments)
+def _of_unknown(recorder: Recorder, thing: Thing, name: str, arguments: Arguments) -> Value:
+    where = first_on_device(arguments)
+    if models.is_tokenizer(thing):
+        recorder.read_on_host(arguments)
+        marks = arguments.first.row_marks if name == "decode" else arguments.first.marks
+        return Thing().marked(marks | {Mark.TEXT} if "decode" in name else marks - {Mark.TEXT})
+    if name == "apply" and (thing.cls or (where and where.library == "jax")):
+        kind = Kind.MODEL if where and where.library == "jax" else Kind.OPERATION
+        return recorder.launch(kind, thing.cls or thing, where or Array(arguments.first.device), arguments)
+    if name in ("step", "zero_grad") and re.search("opt|sched", thing.name, re.I):
+        is_update = "sched" not in thing.name.lower()
+        return call_library(recorder, Symbol("torch.optim().step"), arguments) if is_update else Const(None)
     if name in ("items", "values") and thing.device:
         array = Array(thing.device)
         return Items([Items([Value(), array]) if name == "items" else array], exact=False)
-    if name in libraries.HARMLESS and not first_on_device(arguments):
+    is_host = name in libraries.HOST_METHODS and name not in ("encode", "join") and not thing.is_model
+    if is_host and (not where or name in ("append", "extend")):
         figures.note(arguments, "shown")
-        return Thing(str(constant(arguments.first) or ""))
-    return call_unseen(machine, name, Arguments([*arguments, thing]))
-
-
-def call_thing(machine: Machine, thing: Thing, arguments: Arguments, *, is_model: bool = False) -> Value:
-    """Call an object whose code cannot be read. A plain model launches work and does not wait."""
-    where, names = first_on_device([thing, *arguments]), f"{thing.origin} {thing.name}"
-    is_model = is_model or thing.is_model or on_device(thing) or bool(libraries.MODEL_NAME.search(thing.name))
-    takes_raw_input = isinstance(constant(arguments.first), str) or arguments.first.library == "numpy"
-    if where and libraries.PIPELINE_NAME.search(thing.origin):
-        machine.launch(Kind.GENERATE, thing, where, arguments)
-        machine.add(Kind.TRANSFER)
-        return Thing()
-    if is_model and not (takes_raw_input or libraries.WAITING_MODEL.search(names)):
-        if where:
-            return machine.launch(Kind.MODEL, thing, where, arguments)
-        if any(each.device == HOST for each in flatten([thing, *arguments])):
-            return Array(HOST)
-    if "token" in thing.name.lower() and not where:
-        return Thing().marked(arguments.first.marks)
-    return call_unseen(machine, thing.name, Arguments([*arguments, thing]))
-
-
-def _generate(machine: Machine, model: Value, arguments: Arguments) -> Value:
-    """A call of ``generate``. It reads each token on the host, so its work is done when it returns."""
-    where = first_on_device([model, *arguments]) or Array(None)
-    machine.launch(Kind.GENERATE, model, where, arguments)
-    machine.add(Kind.TRANSFER)
-    limit = arguments.named.get("max_new_tokens") or arguments.named.get("max_length")
-    if limit and not _FORCED_LENGTH.search(machine.place.source.code):
-        for each in (limit, *filter(constant, limit.terms)):
-            each.marked([Mark.LIMIT])
-    name = getattr(model, "name", "")
-    is_transformers = (
-        name.startswith("transformers.") or {"max_new_tokens", "input_ids"} & arguments.named.keys()
+        return Thing(str(constant(arguments.first) or "")).marked(thing.marks & {Mark.TEXT})
+    is_bystander = not (thing.is_model or thing.holds_work or on_device(thing)) and all(
+        map(is_plain, flatten(arguments))
     )
-    answer_only = libraries.ANSWER_ONLY_MODEL.search(name if "." in name else machine.place.source.code)
-    echoes = is_transformers and not answer_only and "inputs_embeds" not in arguments.named
-    return Array(where.device).marked([Mark.PROMPT, Mark.BATCH] if echoes else [])
+    thing.holds_work |= not is_bystander
+    return call_unseen(recorder, name, Arguments([*arguments, thing]), may_wait=not is_bystander)

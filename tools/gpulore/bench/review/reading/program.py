@@ -1,162 +1,198 @@
-"""Walks a file from its top, then from each timing function that nothing called, and follows its imports."""
+"""Walks a file from its top, then from each function whose clock reads were not reached from there."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from gpulore.bench.review.project import Project
 from gpulore.bench.review.reading import figures, libraries
-from gpulore.bench.review.reading.statements import Statements
+from gpulore.bench.review.reading.interpreter import Interpreter
+from gpulore.bench.review.reading.libraries import Effect, effect_of
+from gpulore.bench.review.reading.recorder import Modes
 from gpulore.bench.review.reading.values import (
     Arguments,
     Class,
     Const,
     Function,
     Generator,
-    Imported,
-    Scope,
-    Symbol,
     Thing,
     Value,
     names_device,
 )
-from gpulore.bench.review.sources import Source
-from gpulore.bench.review.timeline import Place, Timeline
+from gpulore.bench.review.sources import FunctionNode, Source
+from gpulore.bench.review.timeline import WAITS, Region, Timeline
 
-_CLOCK = r"\b(time|perf_counter|monotonic|default_timer|now|utcnow)(_ns)?\(|timeit|elapsed_time|do_bench"
-_CLOCK_ALIAS = re.compile(r"(?:time|counter|timer|monotonic|_ns) as (\w+)|^(\w+) = time\w*\.\w+$", re.M)
-_DEEPEST_IMPORT = 2
+_CLOCKS = (Effect.CLOCK, Effect.STOPWATCH, Effect.TIMEIT, Effect.HARNESS, Effect.ELAPSED)
+_CLOCK_METHODS = ("elapsed_time", "blocked_autorange", "timeit")
+_MAY_BE_A_CLOCK = (
+    r"(?:ime\w*|timing|counter|monotonic|_ns|clock|now|bench\w*|autorange|repeat|topwatch|Toc)\("
+)
+_MAY_USE_A_GPU = re.compile(r"cuda|device|gpu|model|net\b|jax|jnp|cupy|cp\.|lambda", re.I)
+_MOST_NAMES = 50  # with more, a pattern of them all is slower than looking at every line
 _MOST_HEIRS = 3  # subclasses, on each of which a method is tried
-# The allowance of statements for a walk.
-_FROM_THE_TOP, _FROM_A_FUNCTION, _FROM_A_MODULE = 5_000, 600, 600
+# How many nodes of the file may be walked before calls are no longer entered.
+_FROM_THE_TOP, _FROM_A_FUNCTION, _FOR_ALL_CALLERS, _FOR_EACH_LINE = 30_000, 2_000, 12_000, 8
 
 
-class _Interpreter(Statements):
-    def __init__(self, source: Source, project: Project) -> None:
-        super().__init__(Timeline(source, whole=True), Scope(source))
-        self.project = project
-        self.modules: dict[Path, Scope] = {}
-        self.import_depth = 0
+@dataclass
+class Program:
+    timelines: list[Timeline] = field(default_factory=list)
+    unreached: dict[ast.stmt, ast.AST | None] = field(default_factory=dict)
+    """The clock reads that no walk got to, each with the condition or the ``except`` that it lies behind."""
+    too_deep: int | None = None
+    """The line at which a walk ended because the code is nested too deeply."""
 
-    def walk(self, scope: Scope, whole: bool, body: Callable[[], object]) -> Timeline:
-        """Start a timeline. If the code is nested too deeply, the regions before that still stand."""
-        entered, defined, modes = self.entered, self.defined, self.modes
-        warm = self.timeline.warm | {step.what for step in self.timeline.steps if self.timeline.whole}
-        super().__init__(Timeline(scope.source, whole, warm), scope)
-        self.entered, self.defined, self.import_depth = entered, defined, 0
-        self.modes = modes._replace(profiled=False, in_model=False)
-        self.stack = (Place(scope.source, ast.Pass(), 1),)
-        self.allowance = _FROM_THE_TOP if whole else _FROM_A_FUNCTION
-        with suppress(RecursionError):
+
+def read_program(source: Source, project: Project) -> Program:
+    program, interpreter = Program(), Interpreter(source, project)
+
+    def walk(
+        reader: Interpreter, timeline: Timeline, allowance: int, line: int, body: Callable[[], object]
+    ) -> Timeline:
+        reader.begin(
+            timeline, reader.recorder.modes._replace(profiled=False, in_model=False), allowance, line
+        )
+        try:
             body()
-        return self.timeline
+        except RecursionError:
+            places = (each.line for each in reversed(reader.recorder.stack) if each.source is source)
+            program.too_deep = next(places, 1)
+        program.timelines.append(timeline)
+        return timeline
 
-    def call_alone(self, function: Function, cls: Class | None) -> None:
-        """Call a function with unknown arguments. Of constant defaults, only numbers and GPUs stay."""
-        self.stack = (Place(function.scope.source, ast.Pass(), function.node.lineno),)
-        defaults = function.defaults.items()
-        named = {name: Thing(name) for name, value in defaults if not _is_count_or_gpu(value)}
-        positional: list[Value] = []
-        if cls and "staticmethod" not in function.decorators:
-            positional = [self.call(cls, Arguments(spread=[Thing()]))]
-            for name in filter(cls.find, ("setup", "setUp")):
-                self.call_attribute(positional[0], name, Arguments(spread=[Thing()]))
-        result = self.call(function, Arguments(positional, dict(named)))
-        if isinstance(result, Generator):
-            result = self.run_body(result.function, result.scope)
-        figures.note([result], "shown")
-
-    def import_names(self, node: ast.Import | ast.ImportFrom) -> None:
-        scope = self.scope
-        for alias in node.names:
-            if isinstance(node, ast.Import):
-                name = alias.name if alias.asname else alias.name.partition(".")[0]
-                scope.variables[alias.asname or name] = Imported(partial(self._module, scope, name, 0))
-            elif alias.name != "*":
-                scope.variables[alias.asname or alias.name] = Imported(
-                    partial(self._from, scope, node, alias.name)
-                )
-            elif isinstance(module := self._module(scope, node.module or "", node.level), Scope):
-                scope.variables.update(
-                    {name: each for name, each in module.variables.items() if name[0] != "_"}
-                )
-            elif isinstance(module, Symbol):
-                scope.starred.append(module.name)
-
-    def _from(self, importer: Scope, node: ast.ImportFrom, name: str) -> Value:
-        return self.attribute(self._module(importer, node.module or "", node.level), name)
-
-    def submodule(self, package: Scope, name: str) -> Value:
-        path = package.source.path
-        inside = path.is_dir() or path.name == "__init__.py"
-        found = self.project.find(path / "_" if path.is_dir() else path, name, 1) if inside else None
-        return self._load(found) or Thing(name)
-
-    def _module(self, importer: Scope, name: str, level: int) -> Value:
-        if not level and libraries.is_known(name):
-            return Symbol(name)
-        return self._load(self.project.find(importer.source.path, name, level)) or Symbol(name or "package")
-
-    def _load(self, path: Path | None) -> Scope | None:
-        """The variables of one of the project's modules. What it does when imported is left out."""
-        if path is None:
-            return None
-        if path in self.modules:
-            return self.modules[path]
-        source = self.project.source(path) if self.import_depth < _DEEPEST_IMPORT else None
-        if source is None:
-            return None
-        module = self.modules[path] = Scope(source)
-        module.variables["__name__"] = Const(path.stem)
-        saved = self.scope, self.timeline, self.stack, self.arms, self.loops, self.allowance
-        self.scope, self.timeline, self.arms, self.loops = module, Timeline(source, whole=False), {}, ()
-        self.import_depth, self.allowance = self.import_depth + 1, _FROM_A_MODULE
-        self.block(source.tree.body)
-        self.import_depth -= 1
-        self.scope, self.timeline, self.stack, self.arms, self.loops, self.allowance = saved
-        return module
+    allowance = _FROM_THE_TOP + _FOR_EACH_LINE * len(source.rows)
+    top = walk(
+        interpreter, Timeline(source, True), allowance, 1, partial(interpreter.block, source.tree.body)
+    )
+    if source.mentions("add_argument") and any(map(_waits_on_some_runs, top.regions)):
+        plain = Interpreter(source, project)
+        plain.recorder.modes = Modes(default_options=True)
+        walk(plain, Timeline(source, True), allowance, 1, partial(plain.block, source.tree.body))
+    warm: frozenset[Hashable] = frozenset(step.what for step in top.steps if step.is_work)
+    for_callers = _FOR_ALL_CALLERS + len(source.rows)
+    clocks = _clock_reads(source)
+    timed = {region.stop.place.statement for region in top.regions}
+    for function in _to_walk(interpreter, clocks):
+        node, is_again = function.node, function.node in interpreter.entered
+        allowance = _FROM_A_FUNCTION + _FOR_EACH_LINE * ((node.end_lineno or 0) - node.lineno)
+        if node not in clocks:  # there may be many callers, so they share one allowance
+            allowance = min(allowance, for_callers)
+            lines = source.rows[node.lineno - 1 : node.end_lineno]
+            if allowance <= 0 or not any(_MAY_USE_A_GPU.search(text) for _, text in lines):
+                continue
+        heirs: list[Class | None] = [*function.cls.children[:_MOST_HEIRS]] if function.cls else []
+        for cls in heirs or [function.cls]:
+            alone = partial(_call_alone, interpreter, function, cls)
+            timeline = walk(interpreter, Timeline(source, False, warm), allowance, node.lineno, alone)
+            if is_again:  # what a caller in the file showed is better than a guess
+                timeline.regions = [
+                    each for each in timeline.regions if each.stop.place.statement not in timed
+                ]
+            for_callers -= 0 if node in clocks else interpreter.spent
+            timed.update(region.stop.place.statement for region in timeline.regions)
+    for statement, call in (each for found in clocks.values() for each in found):
+        if call not in interpreter.called:
+            around = (call, statement, *(each.parent for each in source.ancestry(statement)))
+            reasons = (
+                each if isinstance(each, ast.ExceptHandler) else interpreter.passed_over.get(each)
+                for each in around
+            )
+            program.unreached[statement] = next(filter(None, reasons), None)
+    return program
 
 
-def _is_count_or_gpu(value: Value) -> bool:
-    return not isinstance(value, Const) or type(value.value) in (int, float) or names_device(value)
+def _waits_on_some_runs(region: Region) -> bool:
+    """Whether it has a wait under a condition, which a run without options may not meet."""
+    return any(step.kind in WAITS and step.arms.keys() - region.stop.arms.keys() for step in region.steps)
 
 
-def timelines(source: Source, project: Project) -> Iterator[Timeline]:
-    interpreter = _Interpreter(source, project)
-    top = Scope(source)
-    top.variables["__name__"] = Const("__main__")
-    yield interpreter.walk(top, True, lambda: interpreter.block(source.tree.body))
-    for function in _timing_functions(source, interpreter.defined):
-        if function.node not in interpreter.entered:
-            heirs: list[Class | None] = [*function.cls.children[:_MOST_HEIRS]] if function.cls else []
-            for cls in heirs or [function.cls]:
-                yield interpreter.walk(top, False, partial(interpreter.call_alone, function, cls))
-
-
-def _timing_functions(source: Source, defined: list[Function]) -> list[Function]:
-    """The functions that read a clock, and their callers. Callers come first: they know the arguments."""
-    texts = {
-        each: "\n".join(text for _, text in source.rows[_first_line(each) - 1 : each.node.end_lineno])
-        for each in defined
-        if each.scope.source is source
+def _call_alone(interpreter: Interpreter, function: Function, cls: Class | None) -> None:
+    """Call a function with unknown arguments. Of constant defaults, only counts and GPUs stay."""
+    named: dict[str, Value] = {
+        name: Thing(name)
+        for name, value in function.defaults.items()
+        if isinstance(value, Const) and type(value.value) not in (int, float) and not names_device(value)
     }
-    found: list[Function] = []
-    aliases = [rf"\b{imported or assigned}\(" for imported, assigned in _CLOCK_ALIAS.findall(source.code)]
-    wanted = re.compile("|".join([_CLOCK, *aliases]))
-    for _ in range(2):
-        callers = [each for each, text in texts.items() if each not in found and wanted.search(text)]
-        if not callers:
-            break
-        found = callers + found
-        names = {each.cls.name if each.cls and each.name.startswith("__") else each.name for each in callers}
-        wanted = re.compile(rf"\b({'|'.join(sorted(names))})\b")
-    return found
+    positional: list[Value] = []
+    if cls and "staticmethod" not in function.decorators:
+        positional = [interpreter.call(cls, Arguments(spread=[Thing()]))]
+        for name in filter(cls.find, ("setup", "setUp")):
+            interpreter.call_attribute(positional[0], name, Arguments(spread=[Thing()]))
+        for part in getattr(positional[0], "attributes", {}).values():
+            if isinstance(part, Thing):
+                part.is_new = False  # the method's real caller may have used it
+    result = interpreter.call(function, Arguments(positional, named))
+    if isinstance(result, Generator):
+        result = interpreter.run_body(result.function, result.scope)
+    figures.note([result], "shown")
 
 
-def _first_line(function: Function) -> int:
-    return min(each.lineno for each in (function.node, *getattr(function.node, "decorator_list", ())))
+_Clocks = dict[ast.AST | None, list[tuple[ast.stmt, ast.Call]]]
+
+
+def _clock_reads(source: Source) -> _Clocks:
+    """The calls that read a clock, with their statements, under the function that holds them."""
+    imported = dict(libraries.USUAL_NAMES)
+    for node, _ in source.nodes_near(r"\bimport\b|= *time\w*\.\w+ *$"):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            imported.update({each.asname or each.name: package + each.name for each in node.names})
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Attribute):
+            imported[_dotted(node.targets[0], {})] = _dotted(node.value, imported)
+    aliases = [re.escape(name) for name, meaning in imported.items() if effect_of(meaning) in _CLOCKS]
+    clocks: _Clocks = defaultdict(list)
+    for node, statement in source.nodes_near("|".join([_MAY_BE_A_CLOCK, *aliases])):
+        if isinstance(node, ast.Call):
+            name = _dotted(node.func, imported)
+            last = name.rpartition(".")[2]
+            if (
+                effect_of(name) in _CLOCKS
+                or last in _CLOCK_METHODS
+                or libraries.STOPWATCH_NAME.fullmatch(last)
+            ):
+                clocks[next(iter(source.functions_around(statement)), None)].append((statement, node))
+    return clocks
+
+
+def _dotted(node: ast.expr, imported: dict[str, str]) -> str:
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join(
+        [imported.get(node.id, node.id) if isinstance(node, ast.Name) else "()", *reversed(parts)]
+    )
+
+
+def _to_walk(interpreter: Interpreter, clocks: _Clocks) -> Iterator[Function]:
+    """The functions that read a clock, and their callers. Callers come first: they know the arguments."""
+    source = interpreter.source
+    readers = [each for each in clocks if isinstance(each, FunctionNode)]
+    outer = [each for reader in readers for each in reversed(source.functions_around(reader))]
+    names = {
+        getattr(source.positions[each].parent, "name", "") if each.name.startswith("__") else each.name
+        for each in readers
+    }
+    pattern = "|".join(names) if len(names) < _MOST_NAMES else "."
+    callers = [
+        function
+        for node, statement in (source.nodes_near(pattern) if readers else ())
+        if (getattr(node, "id", None) or getattr(node, "attr", None)) in names
+        for function in source.functions_around(statement)[:1]
+        or ([statement] if isinstance(statement, FunctionNode) else [])
+    ]
+    functions: dict[ast.AST, Function] = {}
+    known = 0
+    for node in dict.fromkeys([*callers, *outer, *readers]):
+        functions.update((each.node, each) for each in interpreter.defined[known:])
+        known = len(interpreter.defined)
+        is_done = node in interpreter.entered and all(
+            call in interpreter.called for _, call in clocks.get(node, ())
+        )
+        if node in functions and not is_done:
+            yield functions[node]

@@ -5,7 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import islice
 from typing import Any
 
 from gpulore.bench.review.reading.libraries import Effect, effect_of
@@ -13,6 +16,8 @@ from gpulore.bench.review.sources import Source
 from gpulore.bench.review.timeline import HOST, SOME_DEVICE, Mark, Reading, Step
 
 _DEVICE_NAME = re.compile(r"(cuda|mps|xpu|npu)(?::(\d+|\?))?")
+# A program can double a value on each line, so what is kept of one is bounded.
+_MOST_ITEMS, _MOST_CHOICES, _LONGEST_NAME = 48, 4, 200
 
 
 class Value:
@@ -24,6 +29,8 @@ class Value:
     scale = 1.0
     device: str | None = None
     library = "torch"
+    stream: Hashable = None
+    """Which stream it is, if it is one."""
 
     def marked(self, marks: Iterable[Mark]) -> Value:
         self.marks = self.marks.union(marks)
@@ -36,7 +43,8 @@ class Value:
     @property
     def length(self) -> Value:
         """The size of its first dimension."""
-        return Value().marked([] if Mark.BATCH in self.marks else self.marks & {Mark.PROMPT})
+        marks = set() if Mark.BATCH in self.marks else self.marks & {Mark.PROMPT, Mark.TEXT}
+        return Value().marked(Mark.CHARACTERS if each is Mark.TEXT else each for each in marks)
 
 
 class Const(Value):
@@ -55,10 +63,35 @@ class Items(Value):
     """A list, a tuple or, with ``keys``, a dict. Unless ``exact``, the items are only examples."""
 
     def __init__(self, items: Iterable[Value], exact: bool = True, keys: list[Value] | None = None) -> None:
-        self.items, self.exact, self.keys = list(items), exact, keys
+        self.items: list[Value] = []
+        self.exact, self.keys = exact, keys and keys[:_MOST_ITEMS]
+        self.extend(items)
 
-    def example(self) -> Value:
-        return next(filter(on_device, self.items), self.items[-1]) if self.items else Thing()
+    def extend(self, items: Iterable[Value]) -> None:
+        self.items += items
+        if len(self.items) > _MOST_ITEMS:
+            self.items[_MOST_ITEMS - 1 :] = self.items[-1:]
+            self.exact = False
+
+    def put(self, key: Value, value: Value) -> None:
+        if (at := self._position(key)) is not None:
+            self.items[at] = value
+            return
+        self.exact = self.exact and self.keys is not None and isinstance(key, Const)
+        self.extend([value])
+        if self.keys is not None:
+            self.keys = [*self.keys[: _MOST_ITEMS - 1], key]
+
+    def get(self, key: Value) -> Value:
+        at = 0 if self.items and self.keys is None and constant(key) == 0 else self._position(key)
+        return element(self) if at is None else self.items[at]
+
+    def _position(self, key: Value) -> int | None:
+        if self.keys is not None:
+            same = (at for at, each in enumerate(self.keys[: len(self.items)]) if _is_same(each, key))
+            return next(same, None)
+        at = integer(key)
+        return at if self.exact and at is not None and -len(self.items) <= at < len(self.items) else None
 
 
 class Thing(Value):
@@ -72,6 +105,9 @@ class Thing(Value):
         self.is_model = False
         self.is_new = False
         """It was made in this timeline, so nothing earlier can have called it."""
+        self.is_engine = self.is_tokenizer = False
+        self.holds_work = False
+        """It was handed what may be on a GPU, so a later call of it may wait for that."""
 
 
 class Symbol(Value):
@@ -81,12 +117,24 @@ class Symbol(Value):
         self.name, self.owner, self.made_with = name, owner, made_with or Arguments()
         self.attributes: dict[str, Value] = {}
 
+    def part(self, name: str) -> Value:
+        return Symbol(f"{self.name}.{name}", self) if len(self.name) < _LONGEST_NAME else Thing(name)
+
 
 class Stamp(Value):
     """One reading of a clock, whose ticks last ``unit`` seconds."""
 
     def __init__(self, step: Step, unit: float | None, negated: bool = False) -> None:
         self.step, self.unit, self.negated = step, unit, negated
+
+
+class Stopwatch(Value):
+    """A timer from a package. If the package is unknown, it ``may_wait``."""
+
+    def __init__(self, may_wait: bool) -> None:
+        self.may_wait = may_wait
+        self.start: Step | None = None
+        self.reading: Value | None = None
 
 
 class Figure(Value):
@@ -98,7 +146,14 @@ class Imported(Value):
     """An imported name. Its module is read only when the name is used."""
 
     def __init__(self, load: Callable[[], Value]) -> None:
-        self.load = load
+        self._load = load
+        self._value: Value | None = None
+
+    def load(self) -> Value:
+        if self._value is None:
+            self._value = Thing()  # what an import circle sees
+            self._value = self._load()
+        return self._value
 
 
 class Scope(Value):
@@ -111,11 +166,26 @@ class Scope(Value):
         """Those declared ``global`` or ``nonlocal``."""
         self.starred: list[str] = []
         """The libraries imported with ``*``."""
+        self._replaced: list[dict[str, Value | None]] = []
+
+    def set(self, name: str, value: Value) -> None:
+        if self._replaced:
+            self._replaced[-1].setdefault(name, self.variables.get(name))
+        self.variables[name] = value
+
+    @contextmanager
+    def trial(self) -> Iterator[dict[str, Value]]:
+        """Undo what is set inside the ``with``. The dict that it gives then holds those values."""
+        changed: dict[str, Value] = {}
+        self._replaced.append({})
+        yield changed
+        for name, old in self._replaced.pop().items():
+            changed[name] = self.variables.pop(name)
+            self.variables.update({name: old} if old else {})
 
     def get(self, name: str) -> Value | None:
         value = self.variables.get(name)
         if isinstance(value, Imported):
-            self.variables[name] = Thing(name)  # what an import circle sees
             value = self.variables[name] = value.load()
         return value
 
@@ -133,19 +203,40 @@ class Function(Value):
         self.decorators = {ast.unparse(each) for each in getattr(node, "decorator_list", ())}
         self.cls: Class | None = None
 
+    def bind(self, arguments: Arguments) -> dict[str, Value]:
+        """The values of its parameters in a call."""
+        spec = self.node.args
+        names = [each.arg for each in (*spec.posonlyargs, *spec.args)]
+        bound = dict(zip(names, arguments.positional, strict=False))
+        extra = dict(arguments.named)
+        spread = first_on_device(arguments.spread)
+        for name in (*names, *(each.arg for each in spec.kwonlyargs)):
+            if name in extra:
+                bound[name] = extra.pop(name)
+            elif name not in bound:
+                default = None if arguments.spread and not spread else self.defaults.get(name)
+                bound[name] = default or (Array(spread.device, spread.library) if spread else Thing(name))
+        if spec.vararg:
+            rest = [*arguments.positional[len(names) :], *arguments.spread]
+            bound[spec.vararg.arg] = Items(rest, not arguments.spread)
+        if spec.kwarg:
+            bound[spec.kwarg.arg] = Items(extra.values(), not arguments.spread, list(map(Const, extra)))
+        for name, value in bound.items():
+            if type(value) is Thing and not value.name:
+                value.name = name
+        return bound
+
 
 class Class(Value):
     def __init__(self, name: str, bases: list[Value], members: dict[str, Value]) -> None:
         self.name, self.bases, self.members = name, bases, members
         self.children: list[Class] = []
-
-    def lineage(self) -> Iterator[Value]:
-        yield self
-        for base in self.bases:
-            yield from base.lineage() if isinstance(base, Class) else [base]
+        self.fields: list[str] = []
+        inherited = (each for base in bases for each in (base.lineage if isinstance(base, Class) else [base]))
+        self.lineage: list[Value] = [self, *islice(dict.fromkeys(inherited), _MOST_ITEMS)]
 
     def find(self, name: str) -> Value | None:
-        classes = (each for each in self.lineage() if isinstance(each, Class))
+        classes = (each for each in self.lineage if isinstance(each, Class))
         return next((each.members[name] for each in classes if name in each.members), None)
 
 
@@ -161,6 +252,13 @@ class Kernel(Value):
 
     def __init__(self, inner: Value, compiles: bool, library: str, runs_on: str | None = None) -> None:
         self.inner, self.compiles, self.library, self.runs_on = inner, compiles, library, runs_on
+
+
+class OneOf(Value):
+    """One of several functions or classes."""
+
+    def __init__(self, choices: list[Value]) -> None:
+        self.choices = choices
 
 
 class Generator(Value):
@@ -210,12 +308,34 @@ def may_be_array(value: Value) -> bool:
     return type(value) is Thing and value.is_new and not value.device
 
 
+def is_callable(value: Value) -> bool:
+    return isinstance(value, Function | Partial | Kernel | Class | OneOf)
+
+
+def is_plain(value: Value) -> bool:
+    """Whether it is a number, a text or another value of the host, through which no GPU is reached."""
+    return type(value) in (Value, Const, Figure, Stamp) or value.device == HOST
+
+
 def flatten(values: Iterable[Value], depth: int = 3) -> Iterator[Value]:
+    """The values, with the items of each list in its place."""
     for value in values:
         if not isinstance(value, Items):
             yield value
         elif depth:
-            yield from flatten(value.items, depth - 1)
+            yield from islice(flatten(value.items, depth - 1), 2 * _MOST_ITEMS)
+
+
+def element(value: Value) -> Value:
+    """Some element of a value that is indexed, unpacked or looped over."""
+    if isinstance(value, Items):
+        if value.items and all(map(is_callable, value.items)):
+            return reduce(join, value.items)
+        example = next(filter(on_device, value.items), value.items[-1]) if value.items else Thing()
+        return next(filter(names_device, value.items), Value()) if isinstance(example, Const) else example
+    if isinstance(value, Figure):
+        return value
+    return (Array(value.device, value.library) if value.device else Thing()).marked(value.row_marks)
 
 
 def on_device(value: Value) -> bool:
@@ -239,29 +359,58 @@ def identity(value: Value) -> Hashable:
     return value.node if isinstance(value, Function) else value
 
 
-def join(first: Value, second: Value) -> Value:
+def _is_same(first: Value, second: Value) -> bool:
+    return first is second or (
+        isinstance(first, Const) and isinstance(second, Const) and first.value == second.value
+    )
+
+
+def join(first: Value, second: Value, depth: int = 2) -> Value:
     """One value to stand for either of two. Where one of them means a GPU, the GPU's run is followed."""
-    if first is second:
+    if _is_same(first, second):
         return first
-    if isinstance(first, Const) and isinstance(second, Const) and first.value == second.value:
-        return first
-    if isinstance(first, Imported) or isinstance(second, Imported):
-        return join(*(each.load() if isinstance(each, Imported) else each for each in (first, second)))
-    for prefer in (names_device, _is_gpu_library, lambda value: first_on_device([value])):
-        if found := next(filter(prefer, (first, second)), None):
+    pair = [each.load() if isinstance(each, Imported) else each for each in (first, second)]
+    first, second = pair
+    if isinstance(first, Items) and isinstance(second, Items) and depth:
+        if first.exact and second.exact and len(first.items) == len(second.items):
+            return Items(
+                (join(*each, depth - 1) for each in zip(first.items, second.items, strict=True)),
+                keys=first.keys,
+            )
+        if not first_on_device(pair):
+            return Items([*first.items, *second.items], exact=False)
+    if isinstance(first, Stamp) and isinstance(second, Stamp):  # assume that the clock restarted
+        earlier, later = sorted((first, second), key=lambda stamp: stamp.step.index)
+        earlier.step.stands_for = later.step if earlier.step is not later.step else None
+        return later
+    if isinstance(first, Symbol) and isinstance(second, Symbol) and not any(map(_is_gpu_library, pair)):
+        return _join_symbols(first, second)
+    if any(map(is_callable, pair)) and all(is_callable(each) or isinstance(each, Symbol) for each in pair):
+        choices = {each: None for one in pair for each in (one.choices if isinstance(one, OneOf) else [one])}
+        return OneOf(list(choices)[:_MOST_CHOICES])
+    for prefer in _PREFERRED:
+        if found := next(filter(prefer, pair), None):
             return found
-    if isinstance(first, Stamp) and isinstance(second, Stamp):
-        return max(first, second, key=lambda stamp: stamp.step.index)  # assume that the clock restarted
-    for kind in (Stamp, Figure, Array):
-        if isinstance(second, kind) or isinstance(first, kind):
-            return second if isinstance(second, kind) else first
-    if all(isinstance(each, Symbol) and effect_of(each.name) is Effect.NOTHING for each in (first, second)):
-        return Symbol("contextlib.nullcontext()")
-    if isinstance(first, Items) and isinstance(second, Items):
-        same_shape = first.exact and second.exact and len(first.items) == len(second.items)
-        return Items(map(join, first.items, second.items), keys=first.keys) if same_shape else Thing()
-    return next((each for each in (first, second) if isinstance(each, Thing) and each.is_model), Thing())
+    return Value() if all(map(is_plain, pair)) else Thing()
+
+
+def _join_symbols(first: Symbol, second: Symbol) -> Value:
+    effects = {effect_of(first.name), effect_of(second.name)}
+    if len(effects) == 1 or Effect.WAIT in effects:
+        return first if effect_of(first.name) is Effect.WAIT or len(effects) == 1 else second
+    return Symbol("contextlib.nullcontext()") if Effect.NOTHING in effects else Thing()
 
 
 def _is_gpu_library(value: Value) -> bool:
     return isinstance(value, Symbol) and value.name in ("cupy", "jax.numpy")
+
+
+_PREFERRED: tuple[Callable[[Value], object], ...] = (
+    names_device,
+    _is_gpu_library,
+    lambda value: first_on_device([value]),
+    lambda value: isinstance(value, Stamp | Figure | Array | Stopwatch),
+    lambda value: isinstance(value, Thing) and (value.is_model or value.cls),
+    lambda value: isinstance(value, Symbol) and value.name.endswith(("()", "synchronize")),
+)
+"""Of two values, the one that says more about the run on a GPU."""

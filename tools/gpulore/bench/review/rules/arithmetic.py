@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from gpulore.bench.review.rules.rule import Fault, rule
 from gpulore.bench.review.timeline import Kind, Label, Mark, Pair, Reading, Timeline
@@ -55,12 +55,12 @@ def prompt_counted(timeline: Timeline) -> Iterator[Fault]:
     fix = "Count the new tokens: `output.shape[1] - input_ids.shape[1]`."
     for place, marks, time in timeline.rates:
         region = time.regions[-1]
-        labels = [
-            each
-            for each in timeline.labels
-            if each.place.statement is place.statement and each.reading.is_rate
-        ]
-        if Mark.PROMPT in marks and not any(_WITH_PROMPT.search(each.name + each.before) for each in labels):
+        labels = timeline.grouped(timeline.labels, _rate_on).get(place.statement, ())
+        if (
+            Mark.PROMPT in marks
+            and Mark.CHARACTERS not in marks
+            and not any(_WITH_PROMPT.search(each.name + each.before) for each in labels)
+        ):
             yield Fault(
                 [place], region, "this count of tokens includes the prompt, so the rate is too high", fix
             )
@@ -70,6 +70,48 @@ def prompt_counted(timeline: Timeline) -> Iterator[Fault]:
             )
             yield Fault(
                 [place], region, message, f"{fix} Or force the length with `min_new_tokens`.", (), "warning"
+            )
+
+
+def _rate_on(label: Label) -> list[Hashable]:
+    return [label.place.statement] if label.reading.is_rate else []
+
+
+def _its_regions(label: Label) -> list[Hashable]:
+    return [label.reading.regions]
+
+
+@rule("error", GuideClaim.GEN_COUNT_MADE)
+def characters_as_tokens(timeline: Timeline) -> Iterator[Fault]:
+    """A rate of tokens counts the characters of the text.
+
+    ## Why
+
+    `len()` of decoded text counts characters, and a token has several, so the rate comes out too high.
+
+    ## Example
+
+    ```python
+    start = time.perf_counter()
+    new = model.generate(input_ids)[0, input_ids.shape[1] :]
+    print(len(tokenizer.decode(new)) / (time.perf_counter() - start), "tokens/s")
+    ```
+
+    ## Instead
+
+    ```python
+    start = time.perf_counter()
+    new = model.generate(input_ids)[0, input_ids.shape[1] :]
+    print(len(new) / (time.perf_counter() - start), "tokens/s")
+    ```
+    """
+    for place, marks, time in timeline.rates:
+        labels = timeline.grouped(timeline.labels, _rate_on).get(place.statement, ())
+        words = " ".join(f"{each.name} {each.before[-30:]} {each.after[:15]}" for each in labels)
+        if Mark.CHARACTERS in marks and re.search("tok|tps", words, re.I) and "char" not in words.lower():
+            message = "this counts the characters of the text as tokens, so the rate is too high"
+            yield Fault(
+                [place], time.regions[-1], message, "Count the new tokens' ids, before decoding them."
             )
 
 
@@ -144,8 +186,13 @@ def _is_of_gpu(reading: Reading) -> bool:
 
 def _may_change_unit(reading: Reading) -> bool:
     """Whether it sums 1,000 or a million calls: 1,000 calls in seconds are one call in milliseconds."""
-    steps = (step for region in reading.regions for step in (*region.steps, region.stop))
-    return any(loop.count in (1000, 10**6) for step in steps for loop in step.loops)
+    loops = (
+        loop
+        for region in reading.regions
+        for step in (*region.steps, region.stop)
+        for loop in (step.loops if region.summed else region.inner_loops(step))
+    )
+    return any(loop.count in (1000, 10**6) for loop in loops)
 
 
 def _name(unit: float) -> str:
@@ -171,11 +218,8 @@ def _unit_meant(label: Label) -> float | None:
 
 def _name_tells_unit(label: Label) -> bool:
     """Whether the name's unit can be trusted: a variable such as ``total_ms`` may be converted afterwards."""
-    later = (
-        each
-        for each in label.reading.regions[-1].timeline.labels
-        if each.reading.regions == label.reading.regions
-    )
+    timeline = label.reading.regions[-1].timeline
+    later = timeline.grouped(timeline.labels, _its_regions).get(label.reading.regions, ())[-16:]
     return label.reading.regions[-1].start.kind is not Kind.HOST_CLOCK and not any(
         each.name == label.name and each.reading.unit != label.reading.unit for each in later
     )

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 
 from gpulore.bench.review.rules.first_calls import is_cold_on_purpose
-from gpulore.bench.review.rules.purpose import benchmarks, is_labelled, is_log
+from gpulore.bench.review.rules.purpose import benchmarks, is_labelled, other_purpose
 from gpulore.bench.review.rules.rule import Fault, line_of, rule, seen_from
 from gpulore.bench.review.timeline import Kind, Timeline
 from gpulore.support.guide import GuideClaim
 
 _PROFILING = re.compile(r"prof|trac|overhead", re.I)
-_USES_GRADIENTS = re.compile(r"backward|requires_grad|autograd\.grad|\.train\(\)|\.optim\b")
+_USES_GRADIENTS = r"backward|requires_grad|autograd\.grad|\.train\(\)|\.optim\b"
 
 
 @rule("warning", GuideClaim.TRACING_OVERHEAD)
@@ -81,7 +81,7 @@ def gradients_on(timeline: Timeline) -> Iterator[Fault]:
         print(triton.testing.do_bench(lambda: model(x)))
     ```
     """
-    for region in () if _USES_GRADIENTS.search(timeline.source.code) else benchmarks(timeline):
+    for region in () if timeline.source.mentions(_USES_GRADIENTS) else benchmarks(timeline):
         for step in region.work:
             is_known = timeline.whole or getattr(step.what, "is_new", False)
             if step.kind is Kind.MODEL and step.library == "torch" and step.gradients and is_known:
@@ -160,7 +160,7 @@ def one_after_the_other(timeline: Timeline) -> Iterator[Fault]:
     for pair in timeline.pairs:
         left, right = pair.left.regions[-1], pair.right.regions[-1]
         apart = left.stop.index <= right.start.index or right.stop.index <= left.start.index
-        on_gpu = all(each.work and not is_log(each) for each in (left, right))
+        on_gpu = all(each.work and not other_purpose(each) for each in (left, right))
         interleaved = set(pair.left.regions) & set(pair.right.regions) or left.repeats & right.repeats
         if pair.is_ratio and apart and on_gpu and not interleaved:
             message = "these two were timed one after the other, so their ratio includes the GPU's drift"

@@ -14,22 +14,17 @@ from gpulore.bench.review.timeline import SOME_DEVICE, Place, Region, Step
 
 _SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr)
 _CONDITIONAL = (ast.IfExp, ast.BoolOp, ast.Lambda, ast.comprehension)
-_NAMES_OTHER_GPUS = re.compile(r"cuda:[^0]|device_map|rank|\.cuda\(\w")
+_NAMES_OTHER_GPUS = r"cuda:[^0]|device_map|rank|\.cuda\(\w"
 
 
 class _Outline:
     """What the text of a file shows for certain, whichever way its conditions go."""
 
     def __init__(self, source: Source) -> None:
-        self.names_other_gpus = bool(_NAMES_OTHER_GPUS.search(source.code))
-        self.position: dict[ast.AST, tuple[ast.AST, str, int]] = {}
-        """For each statement: its parent, the block of the parent that holds it, and its index there."""
+        self.ancestry = source.ancestry
         self.bindings: dict[str, list[ast.AST]] = defaultdict(list)
         self.deleted: set[str] = set()
         for node in ast.walk(source.tree):
-            for block in ("body", "orelse", "finalbody", "handlers", "cases"):
-                if isinstance(children := getattr(node, block, None), list):
-                    self.position.update({each: (node, block, at) for at, each in enumerate(children)})
             if name := _name_bound(node):
                 self.bindings[name].append(node)
                 self.deleted.update([name] if isinstance(getattr(node, "ctx", None), ast.Del) else [])
@@ -48,14 +43,9 @@ class _Outline:
         self.first_use: dict[tuple[ast.AST, str, str], int] = {}
         """For each block and device, the index of the first statement that fails without that device."""
         cupy = self.imports.get("cupy", ("", 0))[0]
-        for each, (parent, block, at) in self.position.items():
+        for each, (parent, block, at) in source.positions.items():
             for device in _devices_needed(each, cupy) if isinstance(each, _SIMPLE) else ():
                 self.first_use.setdefault((parent, block, device), at)
-
-    def ancestry(self, statement: ast.AST) -> Iterator[tuple[ast.AST, str, int]]:
-        while statement in self.position:
-            yield self.position[statement]
-            statement = self.position[statement][0]
 
     def name_of(self, library: str, place: Place) -> str | None:
         name, line = self.imports.get(library, ("", place.line))
@@ -130,6 +120,8 @@ def synchronisation(launch: Step, source: Source) -> str:
     """The call that waits for the device of ``launch``, with the library named as ``source`` names it."""
     kind, index = _device(launch)
     name = _outline(source).imports.get(launch.library, (launch.library,))[0]
+    if launch.library == "numba":
+        return "cuda.synchronize()"
     if launch.library == "cupy":
         return f"{name}.cuda.Device({index}).synchronize()"
     return f"{name}.{kind}.synchronize({index})"
@@ -156,9 +148,9 @@ def wait_before(launch: Step, read: Step) -> list[Insertion]:
 def _synchronise(launch: Step, place: Place) -> tuple[list[str], str]:
     outline, (kind, index) = _outline(place.source), _device(launch)
     call = synchronisation(launch, place.source)
-    if SOME_DEVICE in launch.device and outline.names_other_gpus:
+    if SOME_DEVICE in launch.device and place.source.mentions(_NAMES_OTHER_GPUS):
         return [call], "the source does not say which GPU to wait for"
-    if outline.has_used(f"{kind}:{index}" if index else kind, place):
+    if launch.library != "numba" and outline.has_used(f"{kind}:{index}" if index else kind, place):
         return [call], ""
     if launch.library != "torch" or index or kind not in ("cuda", "mps"):
         return [call], "the script may also run without that device"

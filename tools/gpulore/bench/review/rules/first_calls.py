@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from math import prod
 
 from gpulore.bench.review.rules.corrections import warm_up
 from gpulore.bench.review.rules.purpose import benchmarks, is_labelled
 from gpulore.bench.review.rules.rule import Fault, line_of, rule
-from gpulore.bench.review.timeline import SOME_DEVICE, Kind, Over, Place, Region, Step, Timeline
+from gpulore.bench.review.timeline import CLOCKS, Kind, Over, Place, Region, Step, Timeline
+from gpulore.support.findings import Severity
 from gpulore.support.guide import GuideClaim
 
 _COLD = re.compile(
@@ -18,6 +20,10 @@ _COLD = re.compile(
     re.I,
 )
 _COLD_IN_PROSE = re.compile(r"cold|first.(call|run)|compil(ation|e.time)|start.?up|def _?warm", re.I)
+_MANY_CALLS, _SHORT_TRAINING = 1000, 100
+_MOST_ARMS = 8  # earlier uses that are looked at, since some may lie in another arm of a condition
+_ANY, _MUCH, _UNREAD, _COMPILED = (object() for _ in range(4))
+"""Uses of the GPU: any at all, more than preparing inputs, by unread code, and of a compiled function."""
 _FIX = "Run the same work on the same shapes a few times before the clock starts."
 
 
@@ -25,8 +31,8 @@ _FIX = "Run the same work on the same shapes a few times before the clock starts
 def no_warm_up(timeline: Timeline) -> Iterator[Fault]:
     """The first call of a model or an operation is inside the figure.
 
-    It is a note among 1,000 calls or more. A time that is named as a cold start, printed for each pass,
-    or followed by a second timing of the same call is left alone.
+    It is a note among more than 1,000 calls, or in a long run of training. A time that is named as a cold
+    start, printed for each pass, or followed by a second timing of the same call is left alone.
 
     ## Why
 
@@ -62,42 +68,73 @@ def no_warm_up(timeline: Timeline) -> Iterator[Fault]:
     for region in _meant_to_be_warm(timeline):
         if any(step.compiles for step in region.work) or not _is_cold(region):
             continue
-        has_context = any(step.kind is not Kind.HOST_CLOCK for step in region.earlier)
+        has_context = next(iter(_by_use(timeline).get(_ANY, ())), region.stop).index < region.start.index
         first = next((step for step in region.work if step.kind is not Kind.FILL or not has_context), None)
-        if first is None or (first.device == SOME_DEVICE and not timeline.whole):
+        if first is None or (first.guessed and not any(step.is_heavy for step in region.work)):
             continue
-        loops = [loop for loop in first.loops if loop.over is not Over.CASES]
-        diluted = any((loop.count or 0) >= 1000 or loop.over is Over.DATA for loop in loops)
         message = (
             f"{line_of(first, region)} first runs inside the timer, so the figure includes one-time costs"
         )
-        yield Fault(
-            _where(region), region, message, _FIX, warm_up(first, region), "note" if diluted else None
-        )
+        severity: Severity = "note" if _is_diluted(region, first) else "warning"
+        yield Fault(_where(region), region, message, _FIX, warm_up(first, region), severity)
+
+
+def _is_diluted(region: Region, first: Step) -> bool:
+    """Whether the first call is one of very many. A run of training is, unless it is known to be short."""
+    loops = [loop for loop in first.loops if loop.over is not Over.CASES]
+    calls = prod(loop.count or 1 for loop in loops)
+    is_total = not (region.divided or region.averaged)
+    if is_total and any(step.kind in CLOCKS and region.inner_loops(step) for step in region.steps):
+        return True  # the time of a whole run, with finer timings inside it
+    if region.has(Kind.UPDATE):
+        return calls > _SHORT_TRAINING or any(loop.over is Over.DATA for loop in loops)
+    return calls > _MANY_CALLS
+
+
+def _uses(step: Step) -> Iterator[Hashable]:
+    """What a step may have warmed up."""
+    if step.kind not in CLOCKS:
+        yield _ANY
+    if step.is_work:
+        yield from (step.what, getattr(step.what, "owner", None))
+        if step.kind is not Kind.FILL and (step.loops or step.is_heavy or step.kind is not Kind.OPERATION):
+            yield _MUCH
+    if step.compiles:
+        yield _COMPILED, step.what
+    if step.may_be_work:
+        yield from (_UNREAD, *step.operands)
+
+
+def _by_use(timeline: Timeline) -> Mapping[Hashable, list[Step]]:
+    return timeline.grouped(timeline.steps, _uses)
+
+
+def _has_run(region: Region, use: Hashable) -> bool:
+    """Whether, on some run, ``use`` comes before the region."""
+    earliest = _by_use(region.timeline).get(use, ())[:_MOST_ARMS]
+    return use in region.timeline.warm or any(
+        step.index < region.start.index and not step.excludes(region.start) for step in earliest
+    )
 
 
 def _is_cold(region: Region) -> bool:
     """Whether the source shows that nothing before the region has warmed its work up."""
-    if any(step.may_be_work for step in region.earlier):
+    work, whole = region.work, region.timeline.whole
+    repeats = (loop for step in work for loop in step.loops if loop.over is Over.REPEATS and loop.count != 1)
+    is_benchmark = region.averaged or (region.divided and any(repeats))
+    if models := [step.what for step in work if step.kind in (Kind.MODEL, Kind.GENERATE)]:
+        is_ours = whole or getattr(models[0], "is_new", False) or is_benchmark
+        return is_ours and not any(_has_run(region, each) for each in models)
+    if (
+        _has_run(region, _UNREAD)
+        or not (whole or is_benchmark)
+        or not all(isinstance(step.what, str) for step in work)
+    ):
         return False
-    earlier = [step for step in region.timeline.steps[: region.start.index] if step.is_work]
-    if (region.timeline.warm | {step.what for step in earlier}) & {step.what for step in region.work}:
-        return False
-    models = [step.what for step in region.work if step.kind in (Kind.MODEL, Kind.GENERATE)]
-    if models:
-        is_new = region.timeline.whole or getattr(models[0], "is_new", False)
-        return is_new and not any(getattr(step.what, "owner", None) in models for step in earlier)
-    is_plain = all(isinstance(step.what, str) for step in region.work)
-    return (
-        region.timeline.whole
-        and is_plain
-        and all(step.kind is Kind.FILL or (not step.loops and _is_light(step)) for step in earlier)
-    )
-
-
-def _is_light(step: Step) -> bool:
-    """Whether it is an operation such as prepares inputs, which warms little else up."""
-    return step.kind is Kind.OPERATION and step.what != "matmul" and not step.compiles
+    main = [step for step in work if step.is_heavy] or work
+    builds_each = main[0].library != "torch"  # CuPy and JAX compile a kernel for each operation
+    is_fresh = builds_each or main[0].what == "matmul" or not _has_run(region, _MUCH)
+    return is_fresh and not any(_has_run(region, step.what) for step in main)
 
 
 @rule("error", GuideClaim.FIRST_CALLS)
@@ -136,14 +173,14 @@ def compile_in_timer(timeline: Timeline) -> Iterator[Fault]:
     ```
     """
     for region in _meant_to_be_warm(timeline):
-        earlier = timeline.steps[: region.start.index]
-        called = timeline.warm | {step.what for step in earlier if step.compiles}
-        first = next((step for step in region.work if step.compiles and step.what not in called), None)
-        if first is None or any(step.may_be_work for step in earlier):
+        compiled = (step for step in region.work if step.compiles and step.what not in timeline.warm)
+        first = next((step for step in compiled if not _has_run(region, (_COMPILED, step.what))), None)
+        if first is None or _has_run(region, _UNREAD):
             continue
         # An unknown caller may have warmed a kernel up. A tuple marks what torch.compile made here.
         is_sure = timeline.whole or isinstance(first.what, tuple)
-        if is_sure or (first.library != "jax" and first.place.source is timeline.source):
+        is_sure |= first.place.source is timeline.source and bool(region.inner_loops(first))
+        if is_sure or first.place.source is timeline.source:
             message = (
                 f"{line_of(first, region)} compiles inside the timer, so the figure includes the compilation"
             )
@@ -155,7 +192,7 @@ def compile_in_timer(timeline: Timeline) -> Iterator[Fault]:
 def _meant_to_be_warm(timeline: Timeline) -> Iterator[Region]:
     """The benchmarks whose first reading goes into the figure, and is not meant as a cold start."""
     for region in benchmarks(timeline, Kind.HOST_CLOCK, Kind.EVENT):
-        if region.shown and not region.trimmed and not is_cold_on_purpose(region):
+        if region.shown and region.keeps_first and not is_cold_on_purpose(region):
             autorange = any(loop.over is Over.AUTORANGE for loop in region.work[0].loops)
             if (region.averaged or not region.repeats) and not autorange:
                 yield region
@@ -164,13 +201,13 @@ def _meant_to_be_warm(timeline: Timeline) -> Iterator[Region]:
 def is_cold_on_purpose(region: Region) -> bool:
     """Whether it is named as a cold start, or is one call that is timed again further on."""
     if is_labelled(region, _COLD) or _COLD_IN_PROSE.search(
-        region.start.place.source.words_around(region.start.place.line)
+        region.start.place.source.words_around(region.start.place.statement)
     ):
         return True
     last = region.work[-1]
-    for other in region.timeline.regions if region.calls(last) == 1 and not region.averaged else ():
-        is_later = other.start.index >= region.stop.index and other.start.stack != region.start.stack
-        if is_later and {step.what for step in other.work} == {step.what for step in region.work}:
+    alike = region.timeline.grouped(region.timeline.regions, _its_work)[_its_work(region)[0]]
+    for other in alike[-_MOST_ARMS:] if region.calls(last) == 1 and not region.averaged else ():
+        if other.start.index >= region.stop.index and other.start.stack != region.start.stack:
             again = (step for step in other.work if step.what == last.what)
             if any(
                 step.kind is not Kind.OPERATION or step.compiles or step.operands == last.operands
@@ -180,8 +217,17 @@ def is_cold_on_purpose(region: Region) -> bool:
     return False
 
 
+def _its_work(region: Region) -> list[Hashable]:
+    return [frozenset(step.what for step in region.work)]
+
+
+def _its_start(region: Region) -> list[Hashable]:
+    return [region.start.place]
+
+
 def _where(region: Region) -> tuple[Place, ...]:
     """Where to report: at the clock's start, or at the caller if a shared helper times one call."""
     stack = region.start.stack
-    callers = {other.start.stack[:-1] for other in region.timeline.regions if other.start.place == stack[-1]}
+    others = region.timeline.grouped(region.timeline.regions, _its_start)[stack[-1]]
+    callers = {other.start.stack[:-1] for other in (*others[:2], others[-1])}
     return stack[:-1] if len(callers) > 1 and len(stack) > 1 and region.calls(region.work[0]) == 1 else stack

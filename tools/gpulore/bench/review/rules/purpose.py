@@ -1,43 +1,46 @@
-"""Tells a benchmark from a progress log, a deadline or a timing of the CPU."""
+"""Tells a benchmark from a deadline, a progress report or a measure of the cost of launching."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from gpulore.bench.review.timeline import Kind, Over, Region, Timeline
+from gpulore.bench.review.timeline import CLOCKS, WAITS, Kind, Over, Region, Step, Timeline
 
 _LAUNCH_COST = re.compile(r"launch|enqueue|dispatch|submit|issue|host|overhead|async|data_?\s?time", re.I)
+_ONE_TIME_COST = re.compile(r"compilation|(?<![a-z_.])compile.time|^\W*warm.?up", re.I)
 
 
 def benchmarks(timeline: Timeline, *clocks: Kind) -> Iterator[Region]:
     """The regions that time work on a GPU in order to report it, by one of ``clocks`` if any are given."""
     for region in timeline.regions:
-        if region.work and (not clocks or region.start.kind in clocks) and not is_log(region):
+        if region.work and (not clocks or region.start.kind in clocks) and not other_purpose(region):
             yield region
 
 
-def is_log(region: Region) -> bool:
-    """Whether the time serves a progress log or a deadline, so that it need not be exact."""
-    is_deadline = region.compared and not region.shown
-    return is_deadline or _is_running_clock(region) or _times_training(region) or region.has(Kind.LOAD)
-
-
-def _is_running_clock(region: Region) -> bool:
-    """Whether a loop reads a clock that was started before it, or on its previous pass over data."""
+def other_purpose(region: Region) -> str | None:
+    """Why a little unfinished work does not matter to this figure, if it does not."""
     start, stop = region.start, region.stop
+    if region.compared and not (region.shown or region.averaged) and start.kind is Kind.HOST_CLOCK:
+        return "it is only compared with a limit"
+    if region.has(Kind.LOAD):
+        return "it includes loading or saving, so it is no time of the GPU's alone"
+    if start.kind is not Kind.HOST_CLOCK:
+        return None
+    if is_labelled(region, _ONE_TIME_COST):
+        return "it is named as the time of compiling or warming up, which the host spends"
     if any(loop not in start.loops and loop.over is not Over.AUTORANGE for loop in stop.loops):
-        return True
-    is_lap = start.stack[:-1] == stop.stack[:-1] and start.place.line > stop.place.line
-    return is_lap and (region.trimmed or any(loop.over is Over.DATA for loop in stop.loops[-1:]))
+        return "it is a running total, read as the work goes on"
+    if is_lap(region) and (region.has(*WAITS) or region.trimmed or stop.loops[-1].over is Over.DATA):
+        return "each lap begins where the last ended, so none of the work is lost"
+    return None
 
 
-def _times_training(region: Region) -> bool:
-    """Whether it logs each optimizer step, or trains in a loop over data."""
-    if region.logged and region.has(Kind.UPDATE) and not region.averaged:
-        return True
-    trains = (step for step in region.steps if step.kind in (Kind.UPDATE, Kind.BACKWARD))
-    return any(loop.over is Over.DATA for step in trains for loop in step.loops)
+def is_lap(region: Region) -> bool:
+    """Whether the clock was started at the end of a loop's previous pass."""
+    start, stop = region.start, region.stop
+    is_same_code = start.stack[:-1] == stop.stack[:-1] and bool(start.loops) and start.loops == stop.loops
+    return is_same_code and start.place.line >= stop.place.line and start.in_pass != stop.in_pass
 
 
 def is_labelled(region: Region, words: re.Pattern[str]) -> bool:
@@ -46,21 +49,23 @@ def is_labelled(region: Region, words: re.Pattern[str]) -> bool:
 
 
 def is_launch_cost(region: Region) -> bool:
-    """Whether it is named as the host's share, or the program goes on to time the wait that follows it."""
-    for other in region.timeline.regions:
-        if other.start in (region.start, region.stop) and other.stop.index > region.stop.index:
-            between = region.timeline.steps[region.stop.index + 1 : other.stop.index]
-            if {step.kind for step in between} - {Kind.HOST_CLOCK} == {Kind.WAIT}:
+    """Whether it is named as the host's share, or the program also times the same work to its end."""
+    timeline = region.timeline
+    by_start = timeline.grouped(timeline.regions, _start)
+    before = timeline.steps[max(region.start.index - 2, 0) : region.start.index + 3]
+    for step in (*(each for each in before if each.kind in CLOCKS), region.stop):
+        for other in by_start.get(step, ())[:8]:
+            if _times_the_rest(region, other):
                 return True
     return is_labelled(region, _LAUNCH_COST)
 
 
-def is_unjudged(region: Region) -> bool:
-    """Whether the host's clock stops after code that could not be read, with no wait in between."""
-    if region.start.kind is not Kind.HOST_CLOCK or is_log(region):
-        return False
-    telling = (step for step in reversed(region.steps) if step.kind is not Kind.HOST_CLOCK)
-    for step in telling:
-        if step.kind in (Kind.UNSEEN, Kind.WAIT, Kind.TRANSFER) or step.is_work:
-            return step.kind is Kind.UNSEEN
-    return False
+def _start(region: Region) -> list[Hashable]:
+    return [region.start]
+
+
+def _times_the_rest(region: Region, other: Region) -> bool:
+    if other.start.kind is Kind.EVENT:
+        return bool(region.work) and other.work == region.work
+    between: list[Step] = region.timeline.between(region.stop.index + 1, other.stop.index)
+    return {step.kind for step in between} - {Kind.HOST_CLOCK} == {Kind.WAIT}

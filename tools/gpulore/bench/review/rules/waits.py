@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from typing import Literal
 
 from gpulore.bench.review.rules.corrections import synchronisation, wait_before
-from gpulore.bench.review.rules.purpose import benchmarks, is_launch_cost, is_log
+from gpulore.bench.review.rules.events import missing_waits
+from gpulore.bench.review.rules.purpose import is_lap, is_launch_cost, other_purpose
 from gpulore.bench.review.rules.rule import Fault, line_of, rule
-from gpulore.bench.review.timeline import SOME_DEVICE, WAITS, Kind, Over, Region, Step, Timeline, unfinished
+from gpulore.bench.review.timeline import SOME_DEVICE, WAITS, Kind, Over, Region, Step, Timeline
 from gpulore.support.findings import Severity
 from gpulore.support.guide import GuideClaim
 
@@ -15,6 +18,10 @@ _QUEUE_FILLS = 10_000  # calls, of which the GPU's queue holds only the last few
 _ARITHMETIC = ("add", "sub", "mul", "div")
 _LONG_FILL = 10**8  # elements
 _USUAL_CALLS = 10  # assumed for a loop whose length the source does not give
+_RETURNS_TO_HOST = re.compile(
+    "predict|detect|generat|transcribe|encode|eval|fit|train|run|pipe|rcnn|retina|hub|nms", re.I
+)
+_Judgement = tuple[Severity | Literal["sound", "not-judged"], str]
 
 
 @rule("error", GuideClaim.HOST_CLOCK, fixable=True)
@@ -23,7 +30,7 @@ def stop_without_wait(timeline: Timeline) -> Iterator[Fault]:
 
     It is a warning where the device may be the CPU or part of the work was waited for, and a note around
     10,000 calls or more. A figure that is named as the cost of launching is left alone. It also finds
-    events that are recorded on another device than the work.
+    events that are on another device or stream than the work, or that are read before the GPU gets to them.
 
     ## Why
 
@@ -49,64 +56,111 @@ def stop_without_wait(timeline: Timeline) -> Iterator[Fault]:
     print(time.perf_counter() - start)
     ```
     """
-    for region in benchmarks(timeline, Kind.HOST_CLOCK):
-        pending = list(unfinished(region.steps))
-        if not pending or is_launch_cost(region):
+    for region in timeline.regions:
+        severity, effect = judge_stop(region)
+        if severity == "sound" or severity == "not-judged":
             continue
-        if judged := _how_wrong(region, pending):
-            severity, effect = judged
-            last = pending[0]
-            message = (
-                f"the clock stops while the work of {line_of(last, region)} may still be running, so {effect}"
-            )
-            earlier = next(unfinished(region.earlier), None)
-            waits = wait_before(last, region.stop)
-            if waits and (earlier or len(waits[0].lines) > 1):  # a guarded wait may be what starts CUDA up
-                waits = wait_before(earlier or last, region.start) + waits
-            yield Fault(region.stop.stack, region, message, _advice(last, "stops"), waits, severity)
-    for region in benchmarks(timeline, Kind.EVENT):
-        if not any(map(region.stop.may_share_device, region.work)):
-            work = region.work[0]
-            missed = f"{line_of(work, region)}, which runs on {work.device}"
-            message = f"the events are on {region.stop.device} and do not wait for {missed}"
-            fix = f'Record them inside `with torch.cuda.device("{work.device}"):`.'
-            yield Fault(region.stop.stack, region, message, fix)
+        last = next(iter(region.pending), None) or _unread_at_the_end(region) or region.stop
+        message = (
+            f"the clock stops while the work of {line_of(last, region)} may still be running, so {effect}"
+        )
+        waits, earlier = wait_before(last, region.stop), next(iter(region.pending_at_start), None)
+        if waits and (earlier or len(waits[0].lines) > 1):  # a guarded wait may be what starts CUDA up
+            waits = wait_before(earlier or last, region.start) + waits
+        yield Fault(region.stop.stack, region, message, _advice(last, "stops"), waits, severity)
+    yield from missing_waits(timeline)
 
 
-def _how_wrong(region: Region, pending: list[Step]) -> tuple[Severity, str] | None:
-    """How grave the missing wait is and what it does to the figure, or None if it hardly matters."""
-    last, calls = pending[0], region.calls(pending[0])
-    first_work = region.work[0].index
-    waits = [step for step in region.steps if step.index > first_work and step.waits_for(last)]
-    loops = region.inner_loops(last)
-    each_pass = [
-        step for step in region.steps if step.kind in (*WAITS, Kind.UNSEEN) and set(step.loops) & set(loops)
-    ]
-    if any(step.kind is Kind.UNSEEN or step.waits_for(last) for step in each_pass):
-        is_seen = calls is not None and not region.has(Kind.UNSEEN, Kind.UPDATE)
-        return ("note", "the end of the last pass is left out") if is_seen and _is_heavy(pending) else None
-    if waits:
-        return ("warning", "the figure leaves that work out") if _is_heavy(pending) else None
-    if calls and calls >= _QUEUE_FILLS:
-        return "note", f"the last few of {calls:,} calls are left out"
-    if (calls and calls >= 1000 and last.kind is not Kind.OPERATION) or any(
-        each.over is Over.AUTORANGE for each in loops
+def judge_stop(region: Region) -> _Judgement:
+    """Whether the clock stops after the work has ended: the verdict, and its reason or the fault's effect."""
+    if reason := other_purpose(region):
+        return "sound", reason
+    if region.start.kind is not Kind.HOST_CLOCK:
+        return "sound", "it is read on the GPU's own clock, or by a timer that waits"
+    unread = None if region.pending else _unread_at_the_end(region)
+    if (region.pending or unread) and is_launch_cost(region):
+        return "sound", "it measures the cost of launching, on purpose"
+    if region.pending:
+        return _how_wrong(region, region.pending)
+    if unread:
+        return _unknown(unread, region)
+    return "sound", "it waits before the clock stops" if region.has(*WAITS) else "it times no work of a GPU"
+
+
+def _unread_at_the_end(region: Region) -> Step | None:
+    """The last call of unread code, if the figure may be right or wrong by what that code does."""
+    unread = None
+    for step in reversed(region.steps):
+        if step.may_be_work or (step.is_work and unread):
+            return unread or step
+        if step.kind is Kind.UNSEEN:
+            unread = unread or step
+        elif step.kind is Kind.WAIT or (step.kind is Kind.TRANSFER and (region.work or not unread)):
+            return None
+    return unread
+
+
+def _unknown(unread: Step, region: Region) -> _Judgement:
+    """Unread code is not judged, unless it is repeated on a GPU's arrays: then it is mostly a kernel."""
+    is_repeated = region.repeats or any(each.over is Over.REPEATS for each in region.inner_loops(unread))
+    has_results = any(step.is_heavy or step.kind in WAITS for step in region.steps)
+    is_on_gpu = unread.may_be_work and not unread.guessed and not _RETURNS_TO_HOST.search(str(unread.what))
+    if is_repeated and is_on_gpu and not has_results:
+        return "warning", "unless that code waits, the figure is the time to launch it, not to run it"
+    call = f"{line_of(unread, region)} calls code that could not be read"
+    return "not-judged", f"{call}, which may or may not leave work running on a GPU"
+
+
+def _how_wrong(region: Region, pending: list[Step]) -> _Judgement:
+    last, calls, is_heavy = pending[0], region.calls(pending[0]), _is_heavy(pending)
+    loops, little = region.inner_loops(last), "it waits for all but a little of the work"
+    each_pass = [step for step in region.steps if set(step.loops) & set(loops)]
+    if any(step.waits_for(last) for step in each_pass):
+        is_short = calls is not None and not region.has(Kind.UPDATE)
+        return (
+            ("note", "the end of the last pass is left out") if is_short and is_heavy else ("sound", little)
+        )
+    unread = [step for step in each_pass if step.kind is Kind.UNSEEN and step.may_wait]
+    unread += [step for step in region.steps if step.may_be_work and not is_heavy]
+    if unread:
+        return _unknown(unread[0], region)
+    if region.has(Kind.UPDATE) and _is_progress_of_training(region):
+        return "note", "this step's time leaves that work out"
+    if any(step.index > region.work[0].index and step.waits_for(last) for step in region.steps):
+        return ("warning", "the figure leaves that work out") if is_heavy else ("sound", little)
+    if last.guessed and not is_heavy:
+        return "not-judged", f"nothing shows whether the arrays of {line_of(last, region)} are on a GPU"
+    if (calls or 0) >= _QUEUE_FILLS or (
+        region.has(Kind.UPDATE) and any(each.over is Over.DATA for each in loops)
     ):
-        return "warning", "the figure leaves out the calls that are still queued"
+        return "note", "the last few of many calls are left out"
     if calls == 1 and region.has(Kind.TRANSFER) and all(step.what in _ARITHMETIC for step in pending):
         return "note", "the figure is mostly that of the copy before it"
+    return _without_any_wait(region, last)
+
+
+def _is_progress_of_training(region: Region) -> bool:
+    """Whether it times each step over a set of data, and no mean or rate is made of those times."""
+    return any(loop.over is Over.DATA for loop in region.stop.loops[-1:]) and not (
+        region.averaged or region.divided
+    )
+
+
+def _without_any_wait(region: Region, last: Step) -> _Judgement:
+    is_long = (region.calls(last) or 0) >= 1000 and last.kind is not Kind.OPERATION
+    if is_long or any(each.over is Over.AUTORANGE for each in region.inner_loops(last)):
+        return "warning", "the figure leaves out the calls that are still queued"
+    launch = "the figure is the time to launch it, not to run it"
     if last.device == SOME_DEVICE:
-        return "warning", "on a GPU the figure is the time to launch it, not to run it"
-    if any(step.may_be_work for step in region.steps) and not _is_heavy(pending):
-        return None
-    return "error", "the figure is the time to launch it, not to run it"
+        return "warning", f"on a GPU {launch}"
+    unread = [step for step in region.steps if step.kind is Kind.UNSEEN and step.index > last.index]
+    return (
+        ("warning", f"unless {line_of(unread[-1], region)} waits, {launch}") if unread else ("error", launch)
+    )
 
 
 def _is_heavy(steps: list[Step]) -> bool:
-    """Whether any step is a model or a matrix product, which runs far longer than its launch takes."""
-    return any(
-        step.kind in (Kind.MODEL, Kind.BACKWARD) or step.what in ("matmul", "bmm", "einsum") for step in steps
-    )
+    return any(step.is_heavy for step in steps)
 
 
 @rule("warning", GuideClaim.HOST_CLOCK, fixable=True)
@@ -144,39 +198,110 @@ def start_without_wait(timeline: Timeline) -> Iterator[Fault]:
     print(time.perf_counter() - start)
     ```
     """
+    timed = timeline.grouped(timeline.regions, _left_running)
     for region in timeline.regions:
-        if region.start.kind is not Kind.HOST_CLOCK or is_log(region) or region.trimmed:
-            continue
-        if not (region.work or region.has(Kind.TRANSFER)):
+        is_host = region.start.kind is Kind.HOST_CLOCK
+        if (
+            not is_host
+            or not (region.work or region.has(Kind.TRANSFER))
+            or other_purpose(region)
+            or is_lap(region)
+        ):
             continue
         pending = [
-            each for each in unfinished(region.earlier) if any(step.waits_for(each) for step in region.steps)
+            each for each in region.pending_at_start if region.keeps_first or _on_each_pass(each, region)
         ]
-        if not region.work and not _is_heavy(pending):
+        has_no_wait = judge_stop(region)[0] in ("error", "warning", "note")
+        if not has_no_wait:
+            pending = [each for each in pending if any(step.waits_for(each) for step in region.steps)]
+        if not pending or not (region.work or _is_heavy(pending)):
             continue
-        if pending and not any(unfinished(region.steps)):
-            last = next((step for step in pending if _is_heavy([step])), pending[0])
-            earlier = f"the work of {line_of(last, region)}"
-            message = f"the clock starts while {earlier} may still be running, so the figure includes it"
-            severity: Severity = "warning" if _matters(region, pending) else "note"
-            yield Fault(
-                region.start.stack,
-                region,
-                message,
-                _advice(last, "starts"),
-                wait_before(last, region.start),
-                severity,
-            )
+        # Without a wait, work that an earlier region left or met has its finding there.
+        untimed = [each for each in pending if not has_no_wait or timed[each][0] is region]
+        untimed = [each for each in untimed if _is_in_same_cell(each, region)]
+        if has_no_wait and not any(
+            each.loops or each.compiles or each.kind is not Kind.OPERATION for each in untimed
+        ):
+            continue  # the correction of the stop has a wait here too, which is enough for a stray operation
+        last = next((step for step in untimed if _is_heavy([step])), (untimed or pending)[0])
+        effect = "a wait at the stop would include it" if has_no_wait else "the figure includes it"
+        message = (
+            f"the clock starts while the work of {line_of(last, region)} may still be running, so {effect}"
+        )
+        severity: Severity = "warning" if _matters(region, untimed) else "note"
+        if severity == "warning" or not has_no_wait:
+            waits = wait_before(last, region.start)
+            yield Fault(region.start.stack, region, message, _advice(last, "starts"), waits, severity)
+
+
+def _left_running(region: Region) -> list[Step]:
+    return [*region.pending, *region.pending_at_start]
+
+
+def _is_in_same_cell(earlier: Step, region: Region) -> bool:
+    """A notebook's cells are mostly run one by one, with time between them."""
+    ours, theirs = earlier.stack[0], region.start.stack[0]
+    return ours.source.cell_of(ours.line) == ours.source.cell_of(theirs.line)
+
+
+def _on_each_pass(earlier: Step, region: Region) -> bool:
+    return bool(region.repeats & set(earlier.loops))
 
 
 def _matters(region: Region, pending: list[Step]) -> bool:
-    """Whether the earlier work is more than about a twentieth of the timed work."""
-    if any(loop.over is Over.AUTORANGE for step in region.work for loop in step.loops):
+    """Whether the earlier work is more than about a fiftieth of the timed work."""
+    inner = [loop for step in region.work for loop in region.inner_loops(step)]
+    if any(
+        loop.over is Over.AUTORANGE or (loop.over is Over.DATA and region.has(Kind.UPDATE)) for loop in inner
+    ):
         return False
     timed = {step.what for step in region.work}
-    alike = [step for step in pending if step.what in timed or _is_heavy([step]) or step.size >= _LONG_FILL]
+    alike = [
+        step
+        for step in pending
+        if _is_heavy([step])
+        or step.size >= _LONG_FILL
+        or (step.what in timed and not step.guessed and not _is_heavy(region.work))
+    ]
     calls = max((region.calls(step) or _USUAL_CALLS for step in region.work), default=1)
-    return any((region.calls(step) or _USUAL_CALLS) * 20 > calls for step in alike)
+    queued = (
+        1 if any(loop.waits for loop in region.inner_loops(step)) else region.calls(step) for step in alike
+    )
+    return any((each or _USUAL_CALLS) * 50 >= calls for each in queued)
+
+
+@rule("note", GuideClaim.HOST_CLOCK)
+def not_judged(timeline: Timeline) -> Iterator[Fault]:
+    """The source does not show whether this timing is right.
+
+    The timed code could not be read, the other reading of the clock could not be found, or the file is not
+    Python. With `--strict` it is a warning.
+
+    ## Why
+
+    Code that cannot be read may return before its work on the GPU has ended. A wait before the clock stops
+    makes the figure right either way.
+
+    ## Example
+
+    ```python
+    x = torch.randn(2048, 2048, device="cuda")
+    start = time.perf_counter()
+    elsewhere.solve(x)
+    print(time.perf_counter() - start)
+    ```
+
+    ## Instead
+
+    ```python
+    x = torch.randn(2048, 2048, device="cuda")
+    start = time.perf_counter()
+    elsewhere.solve(x)
+    torch.cuda.synchronize()
+    print(time.perf_counter() - start)
+    ```
+    """
+    return iter(())  # a line is judged across all of a file's timelines, in accounting.py
 
 
 def _advice(launch: Step, when: str) -> str:

@@ -9,8 +9,9 @@ from statistics import fmean, median
 
 import msgspec
 
+from gpulore.bench.review.accounting import Account
 from gpulore.bench.review.engine import Review
-from gpulore.bench.review.rules.registry import RULES
+from gpulore.bench.review.rules.registry import NOT_JUDGED, RULES
 from gpulore.bench.review.watching.run import Sample, Watched
 from gpulore.support.findings import Finding, Severity
 from gpulore.support.silences import apply_silences
@@ -98,9 +99,13 @@ def settle(review: Review, watched: Watched, rules: Collection[str]) -> Review:
     """The review with what was measured in place of what was inferred, wherever the run showed it."""
     found = {(each.line, each.rule): each for each in review.findings}
     measured: dict[tuple[int, str], Finding] = {}
-    seen = set()
+    seen: dict[int, Account] = {}
     for region, samples in _grouped(watched):
-        seen.add(region.line)
+        known = review.regions.get(region.line)
+        is_faulty = known and known.verdict == "finding"
+        seen[region.line] = (
+            known if known and is_faulty else Account("sound", "the run showed no fault", True)
+        )
         faults = (
             _faults(region, samples, region.line in review.averaged)
             if region.line not in review.exempt
@@ -108,15 +113,17 @@ def settle(review: Review, watched: Watched, rules: Collection[str]) -> Review:
         )
         for line, rule, severity, message in faults:
             blank = RULES[rule].finding("", _FIXES[rule], review.path.as_posix(), line)
+            if severity != "note":
+                seen[region.line] = Account("finding", rule, True)
             if rule in rules:
                 finding = found.get((line, rule), blank)._replace(severity=severity, message=message)
                 measured.setdefault((line, rule), finding)
     kept, used = apply_silences(review.silences, measured.values(), frozenset())
-    needed = {(silence.line, "unused-silence") for silence, _ in used}
+    needed = {(silence.line, "unused-silence") for silence, _ in used} | {
+        (line, NOT_JUDGED.name) for line in seen
+    }
     rest = [each for key, each in found.items() if key not in measured and key not in needed]
-    return replace(
-        review, findings=rest + kept, regions=review.regions | seen, unjudged=review.unjudged - seen
-    )
+    return replace(review, findings=rest + kept, readings=review.readings | seen)
 
 
 def disturbance(watched: Watched) -> str:

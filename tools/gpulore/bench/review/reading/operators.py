@@ -1,0 +1,161 @@
+"""Python's operators on the interpreter's values: truth, comparison, indexing and iteration."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+from gpulore.bench.review.reading import figures
+from gpulore.bench.review.reading.libraries import Effect, effect_of
+from gpulore.bench.review.reading.recorder import Recorder
+from gpulore.bench.review.reading.values import (
+    Array,
+    Const,
+    Figure,
+    Items,
+    Kernel,
+    Partial,
+    Symbol,
+    Thing,
+    Value,
+    constant,
+    element,
+    is_callable,
+    names_device,
+    on_device,
+)
+from gpulore.bench.review.timeline import HOST, Kind, Mark
+
+ASKS_FOR_GPU = re.compile(r"((use|is|has|with|on)_?)?(cuda|gpu)(_available)?", re.I)
+_ASKS_FOR_CPU = re.compile(r"(no|disable)_?(cuda|gpu)|((use|force)_)?cpu(_only)?", re.I)
+_COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Is: operator.eq,
+    ast.IsNot: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, group: item in group,
+    ast.NotIn: lambda item, group: item not in group,
+}
+
+
+def truth(recorder: Recorder, value: Value) -> bool | None:
+    """Whether a condition holds, or None if that is unknown. A flag that asks for the GPU holds."""
+    if isinstance(value, Const):
+        return bool(value.value)
+    if isinstance(value, Array):
+        recorder.read_on_host([value])
+    name = value.name if isinstance(value, Thing) else ""
+    return True if ASKS_FOR_GPU.fullmatch(name) else False if _ASKS_FOR_CPU.fullmatch(name) else None
+
+
+def compare(recorder: Recorder, op: ast.cmpop, values: list[Value]) -> Value:
+    left, right, *_ = values
+    figures.note(values, "compared")
+    if isinstance(op, ast.Is | ast.IsNot) and not isinstance(left, Const):
+        is_something = left.device or is_callable(left) or isinstance(left, Items | Figure)
+        return Const(isinstance(op, ast.IsNot)) if is_something and isinstance(right, Const) else Value()
+    if any(isinstance(each, Array) or on_device(each) for each in values) and not _has_text(values):
+        return recorder.operate("compare", values).marked([Mark.MASK])
+    a, b = (_comparable(each, other) for each, other in ((left, right), (right, left)))
+    try:
+        return Value() if ... in (a, b) or len(values) > 2 else Const(_COMPARISONS[type(op)](a, b))
+    except TypeError:
+        return Value()
+
+
+def index(recorder: Recorder, owner: Value, keys: list[Value], is_slice: bool, cut: bool) -> Value:
+    """``owner[keys]``. With ``cut`` its start is left out, and so is any prompt."""
+    if isinstance(owner, Kernel | Partial):
+        return owner  # Triton's kernel[grid]
+    if isinstance(owner, Symbol) and effect_of(owner.name) in (Effect.MODEL, Effect.NOTHING):
+        return owner.part(str(constant(keys[0]) or "_"))
+    if isinstance(owner, Items | Figure) and is_slice:
+        figures.note([owner], "trimmed")
+        return Items(owner.items, exact=False) if isinstance(owner, Items) else owner
+    if isinstance(owner, Items):
+        recorder.read_on_host(keys)
+        return owner.get(keys[0]) if keys else Thing()
+    marks = [] if cut else owner.row_marks
+    if isinstance(owner, Figure):
+        return owner
+    if isinstance(owner, Array) or on_device(owner):
+        masks = [each for each in keys if Mark.MASK in each.marks or "mask" in getattr(each, "name", "")]
+        if on_device(owner) and (
+            masks or (owner.library == "torch" and any(isinstance(each, Items) for each in keys))
+        ):
+            recorder.transfer(owner.device)  # for the size of the result, or to copy a list of indices
+        return Array(owner.device, owner.library).marked(marks)
+    name = str(constant(keys[0]) or "") if keys else ""
+    return Thing(name).marked([*marks, *([Mark.TEXT] if name.endswith("text") else [])])
+
+
+def store(recorder: Recorder, owner: Value, key: Value, value: Value) -> None:
+    """``owner[key] = value``."""
+    if constant(key) == "CUDA_LAUNCH_BLOCKING":
+        recorder.modes = recorder.modes._replace(blocking=constant(value) != "0")
+    if isinstance(constant(key), str):
+        figures.name(recorder, value, constant(key))
+    if recorder.on_some_passes:
+        figures.note([value], "trimmed")
+    if isinstance(owner, Items):
+        return owner.put(key, value)
+    figures.note([value], "shown")
+    if owner.device == HOST:
+        recorder.read_on_host([value])
+    elif on_device(owner) and value.device == HOST:
+        recorder.transfer(owner.device)
+    elif on_device(owner):
+        recorder.launch(Kind.FILL, "assign", owner)
+    return None
+
+
+def _has_text(values: list[Value]) -> bool:
+    return any(isinstance(constant(each), str) for each in values)
+
+
+def _comparable(value: Value, other: Value) -> Any:
+    """The Python value to compare, or ``...`` if it is unknown. An unknown device is taken for a GPU."""
+    if isinstance(value, Items) and value.exact and all(isinstance(each, Const) for each in value.items):
+        return [constant(each) for each in value.keys or value.items]
+    if isinstance(value, Const):
+        return value.value.partition(":")[0] if names_device(value) else value.value
+    name = f"{getattr(getattr(value, 'owner', None), 'name', '')}.{getattr(value, 'name', '')}".lower()
+    return "cuda" if "device" in name and (names_device(other) or constant(other) == HOST) else ...
+
+
+def is_range(value: Value) -> bool:
+    return isinstance(value, Symbol) and value.name.endswith("range()")
+
+
+def range_length(made: Value) -> int | None:
+    """The length of a ``range``, if the source gives it."""
+    bounds = list(map(constant, made.made_with.positional)) if isinstance(made, Symbol) else []
+    known = 0 < len(bounds) <= 3 and all(type(each) is int and abs(each) < 2**62 for each in bounds)
+    return len(range(*bounds)) if known and bounds[2:] != [0] else None
+
+
+def spelt_out(value: Value) -> Value:
+    """``enumerate`` and ``zip`` as the tuples that they give."""
+    if not (isinstance(value, Symbol) and value.name in ("builtins.enumerate()", "builtins.zip()")):
+        return value
+    columns = value.made_with.positional
+    counters: list[Value] = []
+    if "enumerate" in value.name:
+        columns, counters = list(map(spelt_out, columns[:1])), [Value()]
+        if (
+            isinstance(cases := next(iter(columns), None), Items)
+            and cases.exact
+            and len(list(value.made_with)) == 1
+        ):
+            columns, counters = [Items(map(Const, range(len(cases.items)))), cases], []
+    lists = [each.keys or each.items for each in columns if isinstance(each, Items) and each.exact]
+    if len(lists) == len(columns):
+        return Items(Items([*counters, *row]) for row in zip(*lists, strict=False))
+    return Items([Items([*counters, *map(element, columns)])], exact=False)
