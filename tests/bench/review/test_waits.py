@@ -1,0 +1,49 @@
+"""The table of which calls wait, against waits.tsv, and waits.tsv against a GPU."""
+
+import re
+
+import pytest
+
+from gpulore.bench.review.engine import review_file
+from gpulore.bench.review.project import Project
+from gpulore.bench.review.reading.libraries import CALLS, METHODS, Effect
+from tests.bench.review.waits import SETUPS, measure, rows
+
+WORK = {"jax": "x = double(x)", "numba": "kernel[1, 1](x)"}
+
+
+def as_reviewed(folder, library, calls):
+    """Whether `review` takes each call to wait for a product that was queued before it."""
+    work = WORK.get(library, "y @ y")
+    region = f"start = time.time()\n{work}\n{{}}\nprint(time.time() - start)\n"
+    (folder / "script.py").write_text(SETUPS[library] + "".join(map(region.format, calls)))
+    regions = review_file(folder / "script.py", [], Project()).regions.values()
+    return ["returns" if each.reason == "stop-without-wait" else each.reason for each in regions]
+
+
+@pytest.mark.parametrize("library", SETUPS)
+def test_review_knows_which_calls_wait(tmp_path, library):
+    expected = {call: result for name, call, result in rows() if name == library}
+    found = dict(zip(expected, as_reviewed(tmp_path, library, expected), strict=True))
+    assert {call: "returns" if each == "returns" else "waits" for call, each in found.items()} == expected
+    assert not [call for call, each in found.items() if "could not" in each]
+
+
+def test_each_call_that_is_listed_as_waiting_has_a_row():
+    waiting = (Effect.WAIT, Effect.TO_HOST, Effect.FROM_HOST)
+    text = "\n".join(call for _, call, result in rows() if result == "waits")
+    text = text.replace("jnp.", "jax.numpy.").replace("dist.", "torch.distributed.").replace("np.", "numpy.")
+    # These need another maker's device, or are whole packages that read their arguments through NumPy.
+    untested = re.compile(r"torch\.(mps|xpu|npu)\.|(scipy|sklearn|skimage)$")
+    names = [name for name, effect in CALLS.items() if effect in waiting and not untested.match(name)]
+    names += [f"array().{name}" for name, effect in METHODS.items() if effect in waiting]
+    written = {name: re.sub(r"^.*\(\)|^builtins\.|^numba\.", "", name) for name in names}
+    assert [name for name, call in written.items() if not re.search(rf"{re.escape(call)}[.(]", text)] == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("library", SETUPS)
+def test_on_a_gpu_each_call_does_as_listed(library):
+    pytest.importorskip(library)
+    expected = {call: result for name, call, result in rows() if name == library}
+    assert dict(measure(library, expected)) == expected
