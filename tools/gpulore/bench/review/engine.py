@@ -62,10 +62,11 @@ def review_file(path: Path, rules: Sequence[ReviewRule], project: Project, *, na
                 rules,
                 named or may_time_in_other_language(text),
             )
-        if project.may_time_a_gpu(path, text) or (named and mentions_clock(text)):
-            return _review(parse_source(path, text), rules, project)
-        if named:
-            parse_source(path, text)
+        if named or project.may_time_a_gpu(path, text):
+            source = parse_source(path, text)  # a page's prose does not count
+            may_time = project.may_time_a_gpu(path, source.code) or (named and mentions_clock(source.code))
+            if may_time or source.problems:
+                return _review(source, rules, project)
     except GpuloreError as error:
         return Review(path, [_unreadable(path, error, "error")], unread=error.cause)
     return Review(path)

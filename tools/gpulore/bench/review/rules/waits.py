@@ -97,7 +97,8 @@ def _unread_at_the_end(region: Region) -> Step | None:
             unread = unread or step
         elif step.kind is Kind.WAIT or (step.kind is Kind.TRANSFER and (region.work or not unread)):
             return None
-    return unread
+    may_launch = any(step.kind is Kind.UNSEEN and step.what != "time.sleep" for step in region.steps)
+    return unread if may_launch else None
 
 
 def _unknown(unread: Step, region: Region) -> _Judgement:
