@@ -165,6 +165,17 @@ def test_sglangs_folder_and_its_merged_trace_have_the_same_straggler(explain, pa
     assert (late["rank"], late["others_wait_us"], late["excess"]["name"]) == (1, 1000, "tokenize")
 
 
+def test_a_folder_counts_each_rank_once(cli, explain, tmp_path):
+    merged, *own = sorted((CASES / "trace-sglang-folder").iterdir())
+    write(tmp_path / "host.async_llm.json", [region("front end", 10, 5)])
+    for name, path in (("merged", merged), ("r-TP-0-DP-0-EXTEND", own[0])):
+        (tmp_path / f"{name}.json.gz").write_bytes(path.read_bytes())
+    result = explain(tmp_path)
+    assert (len(result["jobs"][0]["ranks"]), " ".join(result["notes"]).count("left out")) == (2, 2)
+    (tmp_path / "r-TP-0-DP-0-DECODE.json.gz").write_bytes(own[0].read_bytes())
+    assert "both rank TP-0-DP-0" in cli("explain", tmp_path).stderr
+
+
 def stalled(path, stall, name):
     """Three steps of 1 ms of compute, each after a stall on the host."""
     starts = range(100, 100 + 3 * (stall + 1000), stall + 1000)

@@ -83,3 +83,17 @@ def test_a_jax_call_that_launches_nothing_is_not_missing(run):
         for name in ("cuStreamSynchronize", "cuMemAlloc_v2", "MemoryFree")
     ]
     assert run(events + extra).launches_without_work == 0
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_wait_behind_work_from_before_the_trace_is_not_idle_time(tmp_path, overtaken):
+    events = [*launch("k", 100, 50_000, 1000), *launch("k", 110, 51_000, 1000)]
+    events += launch("on another stream", 10, 20, 2) * overtaken
+    result = explain_traces([read_trace(write(tmp_path / "t.json", events))])
+    assert (result.runs[0].wall_us, result.runs[0].largest) == (2000, None)
+    assert "work from before it" in result.notes[0]
+
+
+def test_a_short_wait_after_long_host_work_hides_none_of_it(run):
+    result = run([region("load_batch", 10, 9000), *launch("k", 9100, 9500, 500)])
+    assert (result.largest.cause, result.largest.us) == ("loader", 9000)

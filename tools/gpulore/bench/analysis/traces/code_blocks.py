@@ -37,8 +37,10 @@ def whereabouts(row: Part | OperatorRow) -> str:
 
 def largest_operator(run: RunSummary) -> str:
     """A sentence or two, after a space. Empty if most GPU work has no operator."""
-    if not run.by_operator or (row := run.by_operator[0]).name in (NO_OPERATOR, IN_GRAPHS):
+    known = [row for row in run.by_operator if row.name not in (NO_OPERATOR, IN_GRAPHS)]
+    if sum(row.sum_us for row in known) < _total_us(run) / 2:
         return ""
+    row = known[0]
     share = percent(row.sum_us / _total_us(run))
     return f" The largest operator is {_call(row)}, with {share} of the GPU's work.{whereabouts(row)}"
 

@@ -10,6 +10,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,6 +22,8 @@ from gpulore.support.errors import GpuloreError
 MOST_BYTES = 4 * 10**9
 """The largest trace that is read, unpacked."""
 MOST_OPERATIONS = 5_000_000
+LAUNCH_US = 250
+"""A launch, with the framework's work before it, takes less than this. A longer gap has another cause."""
 
 Thread = tuple[Hashable, Hashable]
 """Process and thread id."""
@@ -71,11 +75,11 @@ _HOST_CAUSES = {
 }
 _COMMUNICATION = re.compile(
     # libraries of collectives, and the collectives' own names
-    r"(?<![a-z])[nrmu]s?ccl|(nv|roc)shmem|userbuffers|multimem_|cross_device_reduce|quick_?reduce"
-    r"|(?<!sm)all_?(reduce|gather|to_?all|2all)|reduce_?scatter"
-    # the dispatch and combine of expert parallelism: DeepEP, MoRI, pplx and TensorRT-LLM
-    r"|(inter|intra)node(_ll)?::|(deep|hybrid)_ep::|ep_?(dispatch|combine)|\b(dispatch|combine)Kernel"
-    r"|moe_?a2a",
+    r"(?<![a-z])[nrmu]s?ccl|(nv|roc)shmem|userbuffers|symmetric_memory::|multimem_|cross_device_reduce"
+    r"|quick_?reduce|(?<!sm)all_?(reduce|gather|to_?all|2all)|reduce_?scatter"
+    # the dispatch and combine of expert parallelism: DeepEP, MoRI, Mooncake, pplx and TensorRT-LLM
+    r"|(inter|intra)node(_ll)?::|_ep::|moe_?a2a|\b(dispatch|combine)Kernel"
+    r"|(?<![a-z])((deep)?ep|a2a|mooncake)(_|::)?(dispatch|combine)",
     re.I,
 )
 _BESIDE_COMMUNICATION = re.compile(
@@ -197,9 +201,14 @@ class Events:
     sums_only: bool = False
     """The file has a total for each name and no timeline, so the activities are laid end to end."""
 
+    def start(self) -> float:
+        """When the recording begins, once the activities are in order."""
+        first: float = min(map(attrgetter("start"), chain(self.activities[:1], self.spans, self.calls)))
+        return first
+
 
 class NotATrace(GpuloreError):
-    """The file is of another kind, as opposed to a damaged trace."""
+    """The file is of another kind, or of a process without a GPU, as opposed to a damaged trace."""
 
 
 def too_large(path: Path) -> GpuloreError:

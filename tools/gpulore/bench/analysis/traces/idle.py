@@ -15,6 +15,7 @@ from operator import attrgetter
 
 from gpulore.bench.analysis.intervals import Cover, Labels
 from gpulore.bench.analysis.traces.events import (
+    LAUNCH_US,
     Activity,
     Cause,
     Source,
@@ -32,8 +33,6 @@ Label = tuple[Cause, str | None]
 _Piece = tuple[float, float, Label, Span | None]
 """A part of a gap, with the call to blame for it. Without one, the blame goes to where the host then was."""
 
-LAUNCH_US = 250
-"""A launch, with the framework's work before it, takes less than this. A longer gap has another cause."""
 REFILL_LAUNCHES = 4
 """After a wait has emptied the GPU's queue, the gaps before this many launches are still the wait's doing."""
 SMALL_COPY_BYTES = 1 << 16

@@ -1,4 +1,4 @@
-"""Finding the launches whose GPU work is missing from a trace."""
+"""Finding the GPU work that is missing from a trace."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ from typing import NamedTuple
 
 from gpulore.bench.analysis.intervals import Cover, Interval
 from gpulore.bench.analysis.traces.attribution import by_thread
-from gpulore.bench.analysis.traces.events import Activity, Events, Span, call_kind
+from gpulore.bench.analysis.traces.events import LAUNCH_US, Activity, Events, Span, call_kind
+
+_OPENING = 20
+"""How many operations on other streams may overtake the work from before the recording."""
+_NEXT_TO_NOTHING = 0.001
 
 
 class Missing(NamedTuple):
@@ -18,6 +22,8 @@ class Missing(NamedTuple):
     """Launches whose work ran within the recorded time, which therefore looks more idle than it was."""
     after_the_end: Sequence[Span] = ()
     """Launches whose work would have come after all that is recorded."""
+    backlog_until: float = -math.inf
+    """Until then, the GPU ran work that was launched before the recording began."""
 
 
 def missing_work(events: Events, work: Sequence[Activity]) -> Missing:
@@ -27,7 +33,7 @@ def missing_work(events: Events, work: Sequence[Activity]) -> Missing:
     calls = [call for call in events.calls if id(call) not in answered and call_kind(call.name) in kinds]
     calls = _beyond_unnumbered(list(_expecting_work(calls, events, work)), work) if calls else []
     if not calls:
-        return Missing()
+        return Missing(backlog_until=_backlog_until(events))
     # Streams run out of step, so the recording may end on each at another launch.
     last: dict[tuple[Hashable, Hashable, Hashable], Activity] = {
         (item.launch.thread[0], item.device, item.stream): item for item in events.activities if item.launch
@@ -38,7 +44,19 @@ def missing_work(events: Events, work: Sequence[Activity]) -> Missing:
     return Missing(
         [call for call in calls if call.start <= ends.get(call.thread[0], math.inf)],
         [call for call in calls if call.start > ends.get(call.thread[0], math.inf)],
+        _backlog_until(events),
     )
+
+
+def _backlog_until(events: Events) -> float:
+    """The host runs ahead, so a trace may open with a launch that waits while next to nothing runs."""
+    busy_us = 0.0
+    for item in events.activities[:_OPENING]:
+        call = item.launch
+        if call and (waited := item.start - call.end) > max(LAUNCH_US, busy_us / _NEXT_TO_NOTHING):
+            return item.start if waited > call.end - events.start() else -math.inf
+        busy_us += item.end - item.start
+    return -math.inf
 
 
 def _expecting_work(calls: Sequence[Span], events: Events, work: Sequence[Activity]) -> Iterator[Span]:

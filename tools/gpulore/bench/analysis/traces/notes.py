@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from gpulore.bench.analysis.kernel_names import short_name
@@ -9,7 +10,7 @@ from gpulore.bench.analysis.traces.impossible import Flaw
 from gpulore.bench.analysis.traces.read import Trace
 from gpulore.bench.analysis.traces.summary import RunSummary
 from gpulore.support.report import code_span
-from gpulore.support.units import count, percent
+from gpulore.support.units import count, duration, percent
 
 _WORTH_A_NOTE = 0.01
 _FLAWS = {
@@ -69,6 +70,9 @@ def _damage(trace: Trace, run: RunSummary) -> Iterator[str]:
             else "The recording ended first; wait for the GPU before you stop it, or record fewer steps."
         )
         yield f"has no kernel for {lacking:,} of {launches}. {why}"
+    if math.isfinite(trace.missing.backlog_until):
+        wait = duration(trace.missing.backlog_until - events.start())
+        yield f"opens with a wait of {wait}, as behind work from before it. That time is left out."
     if trace.spoilt_steps:
         yield f"has {count(trace.spoilt_steps, 'step')} with lost work, left out of the per-step figures."
     if trace.stepped.doubtful:

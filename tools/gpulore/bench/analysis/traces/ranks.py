@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
@@ -28,6 +28,8 @@ STRAGGLER_SHARE = 0.05
 """A rank is a straggler if the others wait for it for more than this share of a step."""
 _MOST_WORKERS = 8
 _SUFFIXES = (".json", ".json.gz", ".sqlite")
+_PLACE = re.compile(r"(?<=-)[TDPE]P-\d+")
+"""SGLang names a file by its place in each kind of parallelism."""
 
 
 class RankRow(Struct, frozen=True):
@@ -57,7 +59,8 @@ class Rank(NamedTuple):
     run: RunSummary
     notes: list[str]
     timeline: Timeline | None
-    processes: int
+    processes: list[str]
+    """The id of each, without the label that merging gives it."""
 
 
 class Folder(NamedTuple):
@@ -82,10 +85,10 @@ def read_folder(folder: Path, *, step: str | None, steps: int | None, draw: bool
     ]
     if not ranks:
         raise next(result for result in results if isinstance(result, NotATrace))
-    singles, merged = ([rank for rank in ranks if (rank.processes > 1) == many] for many in (False, True))
-    if len(merged) == 1 and len(singles) > 1:  # as SGLang writes one beside its ranks' own
-        ranks = singles
-        notes.append(f"{code_span(merged[0].run.path)} is left out: it merges the traces of several ranks.")
+    repeats = dict(_repeats(ranks))
+    notes += [f"{code_span(path)} is left out: {why}." for path, why in repeats.items()]
+    ranks = [rank for rank in ranks if rank.run.path not in repeats]
+    _require_each_once(ranks, folder)
     if any(rank.run.rank is None for rank in ranks):
         if len(ranks) > 1 and not set.intersection(
             *({row.name for row in rank.run.by_kernel} for rank in ranks)
@@ -97,12 +100,29 @@ def read_folder(folder: Path, *, step: str | None, steps: int | None, draw: bool
             len(ranks) > 1
         )
     ranks.sort(key=lambda rank: rank.run.rank or 0)
-    for first, second in pairwise(rank.run for rank in ranks):
-        if first.rank == second.rank:
-            cause = f"{Path(first.path).name} and {Path(second.path).name} are both rank {first.rank}"
-            hint = "Keep one trace of each rank in a folder. To compare two runs, give both paths."
-            raise GpuloreError(cause, path=folder, hint=hint)
     return Folder(folder, ranks, notes)
+
+
+def _repeats(ranks: Sequence[Rank]) -> Iterator[tuple[str, str]]:
+    """The files whose processes others hold too, and why. SGLang writes a merged trace beside its ranks'."""
+    for merged in (rank for rank in ranks if len(rank.processes) > 1):
+        own = [rank for rank in ranks if len(rank.processes) == 1 and rank.processes[0] in merged.processes]
+        if len(own) >= len(merged.processes):
+            yield merged.run.path, "it merges the traces of several ranks"
+        else:
+            yield from ((rank.run.path, "the merged trace holds it too") for rank in own)
+
+
+def _require_each_once(ranks: Sequence[Rank], folder: Path) -> None:
+    seen: dict[str, str] = {}
+    for rank in ranks:
+        name = Path(rank.run.path).name
+        place = "-".join(_PLACE.findall(name)) if rank.run.rank is None else str(rank.run.rank)
+        if place in seen:
+            hint = "Keep one trace of each rank in a folder. To compare two runs, give both paths."
+            raise GpuloreError(f"{seen[place]} and {name} are both rank {place}", path=folder, hint=hint)
+        if place:
+            seen[place] = name
 
 
 def traces_in(folder: Path) -> list[Path]:
@@ -127,7 +147,7 @@ def _read_rank(path: Path, *, step: str | None, steps: int | None, draw: bool) -
     except NotATrace as error:
         return error
     run = summarise(trace)
-    processes = len({call.thread[0] for call in trace.events.calls})
+    processes = [str(each).rpartition(" ")[2] for each in {call.thread[0] for call in trace.events.calls}]
     return Rank(run, list(run_notes(trace, run)), step_timeline(trace) if draw else None, processes)
 
 

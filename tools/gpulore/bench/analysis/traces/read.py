@@ -19,7 +19,7 @@ from gpulore.bench.analysis.file_kinds import SQLITE, first_bytes
 from gpulore.bench.analysis.intervals import Cover, Interval, Labels
 from gpulore.bench.analysis.traces.attribution import Regions, Steps
 from gpulore.bench.analysis.traces.chrome import read_chrome
-from gpulore.bench.analysis.traces.events import MOST_BYTES, Activity, Events, Span, too_large
+from gpulore.bench.analysis.traces.events import MOST_BYTES, Activity, Events, NotATrace, Span, too_large
 from gpulore.bench.analysis.traces.impossible import Flaw, set_aside
 from gpulore.bench.analysis.traces.missing import Missing, missing_work
 from gpulore.bench.analysis.traces.nsys import read_nsys
@@ -129,7 +129,8 @@ def _require_work(events: Events, flawed: Sequence[tuple[Flaw, Activity]], path:
             cause, path=path, hint="Record it again, if possible with another version of the profiler."
         )
     hint = "Record it on a GPU with `ProfilerActivity.CUDA`, or with `nsys profile --trace cuda,nvtx`."
-    raise GpuloreError("the trace holds no GPU work", path=path, hint=events.instead_of_work or hint)
+    error = NotATrace if events.rank is None else GpuloreError  # as of vLLM's front end, beside its ranks
+    raise error("the trace holds no GPU work", path=path, hint=events.instead_of_work or hint)
 
 
 def _takes_time(activity: Activity) -> bool:
@@ -137,8 +138,8 @@ def _takes_time(activity: Activity) -> bool:
 
 
 def _extent(events: Events, missing: Missing) -> Interval:
-    """Where the recording of GPU work ends early, what the host did after that does not count."""
-    first = min(map(attrgetter("start"), chain(events.activities[:1], events.spans, events.calls)))
+    """Where the recording of GPU work starts late or ends early, the host's time outside does not count."""
+    first = max(events.start(), missing.backlog_until)
     ends_early = missing.after_the_end or events.cut_at is not None
     return first, max(map(attrgetter("end"), chain(events.activities, () if ends_early else events.spans)))
 

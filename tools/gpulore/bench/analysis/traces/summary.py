@@ -143,7 +143,7 @@ def summarise(trace: Trace, untraced_us: float | None = None) -> RunSummary:
         per_step=Totals(**per_step, **asdict(step)),
         largest=None if doubtful else largest(step, untraced_us, in_doubt_us),
         set_aside=dict(Counter(flaw for flaw, _ in trace.flawed)),
-        launches_without_work=sum(map(len, trace.missing)),
+        launches_without_work=len(trace.missing.dropped) + len(trace.missing.after_the_end),
         damaged_events=events.mended + events.skipped,
         by_gpu=[
             GpuRow(gpu=str(gpu.device), **asdict(split([gpu], in_steps, steps, doubtful=doubtful)))
