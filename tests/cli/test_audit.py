@@ -78,3 +78,17 @@ gpulore.cli.main(["audit", sys.argv[1]])
     )
     assert (done.returncode, done.stderr) == (1, "")
     assert "error[output-length]" in done.stdout
+
+
+def test_a_practice_that_has_a_finding_is_not_in_the_table_too(cli, root):
+    shown = cli("audit", root / "tests/bench/inference/audit/data/sglang.txt").stdout
+    assert shown.count("wrote no count of warm-ups") == 1
+    assert "prefill and decode are timed apart" in shown
+
+
+def test_a_list_of_names_is_a_setting_of_sglang(cli, root, tmp_path):
+    text = (root / "tests/bench/inference/audit/data/cases/sglang-1.0-settings.jsonl").read_text()
+    run = json.loads(text.splitlines()[0])
+    runs = [run | {"server_info": run["server_info"] | {"lora_paths": each}} for each in (None, ["b", "a"])]
+    (path := tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, runs)))
+    assert "lora_paths differs: none against a, b" in cli("audit", path).stdout

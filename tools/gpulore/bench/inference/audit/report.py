@@ -21,6 +21,7 @@ from gpulore.support.units import count
 _MOST_SIDE_BY_SIDE = 3
 _MOST_ROWS = 200
 _MOST_COLUMNS = 8
+_MOST_IN_A_LABEL = 3
 _TONES: dict[str, Tone] = {
     KEPT: "good",
     BROKEN: "bad",
@@ -74,8 +75,9 @@ def to_json(audit: Audit) -> dict[str, object]:
 
 
 def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
-    """The verdict and any ``findings``, and then the results, their plots and the practices."""
+    """The verdict and any ``findings``, and then the results, their plots and the other practices."""
     tools = ", ".join(dict.fromkeys(result.tool.name for result in audit.results))
+    reported = {finding.rule for finding in audit.findings}
     rows = [
         (
             rule.name,
@@ -85,6 +87,7 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
             Text("#" + rule.section.partition("#")[2], anchor=rule.section),
         )
         for (rule, verdict, evidence, _), indices in audit.assessments.items()
+        if verdict not in (BROKEN, NOT_RECORDED) or rule.name not in reported
     ]
     names = _names(audit.results)
     shown = list(
@@ -94,7 +97,7 @@ def to_report(audit: Audit, findings: Sequence[Finding] = ()) -> Report:
     if findings:
         said = [
             (as_typed(f"{f.path}:{f.line}"), Text(f.severity, _TONES[f.severity]), f.rule, f.message, _fix(f))
-            for f in findings
+            for f in sorted(findings, key=lambda finding: finding.severity != "error")
         ]
         blocks += [Heading("Findings"), *_table(("Where", "Severity", "Rule", "Finding", "Fix"), said)]
         blocks.append(Heading("Results"))
@@ -145,10 +148,11 @@ def _names(results: Sequence[Result]) -> list[str]:
 
 def _labels(audit: Audit, names: Sequence[str], shown: Sequence[str]) -> list[str]:
     """For the plots: each result's number, with what sets it apart or else its name."""
+    values = ([_dimension(result, key) for key in shown[:_MOST_IN_A_LABEL]] for result in audit.results)
+    prefix = f"{shown[0]} " if len(shown) == 1 else ""
     return [
-        f"{number}: "
-        + (", ".join(f"{key} {value}" for key in shown[:1] if (value := _dimension(result, key))) or name)
-        for number, (result, name) in enumerate(zip(audit.results, names, strict=True), 1)
+        f"{number}: " + (prefix + ", ".join(filter(None, own)) if any(own) else name)
+        for number, (own, name) in enumerate(zip(values, names, strict=True), 1)
     ]
 
 

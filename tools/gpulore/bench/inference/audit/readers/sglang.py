@@ -54,16 +54,18 @@ def _read(run: Entry) -> Iterator[Result]:
 
 
 def _settings(server: Entry) -> dict[str, object]:
-    """Of lists and objects, which mostly hold state or derived sizes, only the configurations count."""
     return {
-        key: "none"
-        if value is None
-        else json.dumps(value, sort_keys=True)
-        if key.endswith("_config")
-        else value
-        for key, value in server.data.items()
-        if not _NOT_SETTINGS.fullmatch(key)
+        key: _setting(key, value) for key, value in server.data.items() if not _NOT_SETTINGS.fullmatch(key)
     }
+
+
+def _setting(key: str, value: object) -> object:
+    """Of lists and objects, only names and configurations count: the rest are state or derived sizes."""
+    if value is None:
+        return "none"
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return ", ".join(sorted(value)) or "none"
+    return json.dumps(value, sort_keys=True) if key.endswith("_config") else value
 
 
 READER = Reader(dict.fromkeys(("total_output_tokens_retokenized", "server_info"), _read))
