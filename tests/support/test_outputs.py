@@ -115,3 +115,10 @@ def test_a_file_that_appears_while_measuring_survives_and_the_result_is_still_pr
     result = cli("compare", *sides, "--budget", "0.1", "--out", "r.json", "--format", "json")
     assert (result.exit_code, (here / "r.json").read_text()) == (2, "mine\n")
     assert json.loads(result.stdout).keys() >= {"verdict", "error"}
+
+
+def test_records_that_were_appended_to_one_file_are_not_replaced(cli, here):
+    (history := here / "history.json").write_text('{"format": 1, "kind": "comparison"}\n' * 2)
+    result = cli("compare", "--command", "true", "--command", "true", "--out", history)
+    assert "would overwrite a collection of records" in result.stderr
+    assert history.read_text().count("\n") == 2

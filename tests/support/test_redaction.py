@@ -35,6 +35,20 @@ COMMANDS = [
     'run --password "it\'s {}"',
     "HF_TOKEN_2={0} run --key {0}",
     """run --headers '{{"Authorization": "Basic {}"}}'""",
+    "aws configure set aws_secret_access_key {}",
+    "wandb login {}",
+    "redis-cli -h db -a {} ping",
+    """python -c 'login(token = "{}")'""",
+    """python -c 'os.environ["HF_TOKEN"]="{}"'""",
+    "run 'Uid=a;Pwd={0};' --pass {0} --api-keys {0}",
+    "HFTOKEN={} run",
+    "SLACK_WEBHOOK=https://example.org/services/{} run",
+    "curl -H 'Cookie: a=1; session={}'",
+    "curl -H 'apikey: {}'",
+    "run --header 'Authorization=Bearer {}'",
+    "echo {} | docker login --password-stdin",
+    "run '-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----'",
+    "run --api-key \\\n  {}",
     "run hf_{0}{0}{0}{0}",
 ]
 ORDINARY = [
@@ -45,6 +59,7 @@ ORDINARY = [
     "pkg:pypi/torch@2.6 git+ssh://git@example.org/a.git@v1 https://example.org:8443/home/a@b",
     "first-token: broken. 3 requests made no token: measure again. The bearer of the token is slow",
     "run --model hf_GPT2 key_cache_dtype=float8_e4m3fn --tokenizer Llama3Instruct --key-file Keys/Id1.pem",
+    "HF_TOKEN is missing; docker login registry1.example.org; token = sample(logits); pad_token = '<pad>'",
     "void at::native::kernel<4, at::Key>(int) /opt/home/lib /rootless",
 ]
 
@@ -139,3 +154,12 @@ def test_no_address_with_a_credential_is_stored(cli, home, address):
         result = cli(*command.split())
         assert "holds a password or token" in result.stderr
         assert "Fake" not in result.output
+
+
+@pytest.mark.parametrize("form", ["text", "json", "github", "sarif"])
+def test_a_finding_does_not_quote_a_credential(cli, home, form):
+    timed = f"t = time.time(); torch.ones(3, device='cuda') * 2; log(time.time() - t, api_key='{SECRET}')"
+    write(home, {"b.py": f"import time, torch\n{timed}\n"})
+    shown = cli("review", "b.py", "--format", form).output
+    assert "api_key='REDACTED-1'" in shown
+    assert SECRET not in shown

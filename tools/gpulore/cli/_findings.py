@@ -50,7 +50,7 @@ def print_findings(
     so they give paths from the working directory. ``summary`` ends the text ("Checked 2 skills."),
     and ``data`` adds keys to the JSON.
     """
-    found = sorted(findings)
+    found = _redacted(sorted(findings))
     if output_format == "json":
         print_json({"findings": [_as_json(finding) for finding in found], **(data or {})})
     else:
@@ -63,6 +63,19 @@ def print_findings(
             click.echo("\n".join(lines), color=False if os.environ.get("NO_COLOR") else None)
     failing = ("error", "warning") if strict else ("error",)
     return int(any(finding.severity in failing for finding in found))
+
+
+def _redacted(findings: list[Finding]) -> list[Finding]:
+    """Findings quote the user's files. A path stays whole, since editors and CI open it."""
+    if not findings:
+        return findings
+    from gpulore.support.redaction import redact
+
+    texts = redact([(each.message, each.excerpt, each.fix) for each in findings])
+    return [
+        finding._replace(message=message, excerpt=excerpt, fix=fix)
+        for finding, (message, excerpt, fix) in zip(findings, texts, strict=True)
+    ]
 
 
 def _from_here(root: Path | None, path: str) -> str:

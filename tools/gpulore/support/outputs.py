@@ -9,10 +9,11 @@ import re
 from pathlib import Path
 
 from gpulore.support.errors import GpuloreError
-from gpulore.support.files import open_text, require_writable, write_atomic
+from gpulore.support.files import open_text, read_bytes, require_writable, write_atomic
 
 # How each kind of file begins. Only the beginning is read, so a damaged or conflicted one is still known.
 _RECORD = re.compile(r'\s*\{\s*"format":\s*\d+,\s*"kind":\s*"(\w+)"')
+_NEXT_RECORD = re.compile(rb'\}\s*\{\s*"format":')  # as after `>> history.json`
 _MARKDOWN = re.compile(r"<!-- format: \d+\. Written by `gpulore (\w+)`")
 _HTML = re.compile(
     r'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="viewport" [^>]*>\n'
@@ -52,6 +53,9 @@ def require_replaceable(
     if found != kind and not (found == _ANY_PAGE and kind.endswith(_ANY_PAGE)):
         what = f"gpulore's {_noun(found)}" if found else "a file that gpulore did not write"
         raise GpuloreError(f"the {_noun(kind)} would overwrite {what}", path=path, hint=hint, kind="usage")
+    if not kind.endswith(_ANY_PAGE) and _NEXT_RECORD.search(read_bytes(path)):
+        cause = f"the {_noun(kind)} would overwrite a collection of records"
+        raise GpuloreError(cause, path=path, hint=hint, kind="usage")
 
 
 def write_output(path: Path, kind: str, text: str) -> None:

@@ -24,12 +24,13 @@ _T = TypeVar("_T")
 _MASK = re.compile(r"REDACTED-\d+")
 
 _SECRET_WORD = re.compile(
-    r"(?:secret|password|passwd|passphrase|credentials?|cookie|authorization|(?:api|access|auth)_?(?:key|token)"
-    r"|(?:^|_)(?:auth|bearer|jwt|token)|_(?:pat|pwd)|(?:private|secret|license|account|subscription|app|client"
+    r"(?:secret|password|passwd|passphrase|credentials?|cookie|authorization|(?:api|access|auth)_?(?:key|token)s?"
+    r"|(?:^|_)(?:auth|bearer|jwt|token)|_(?:pat|pwd)|webhook(?:_url)?"
+    r"|(?:private|secret|license|account|subscription|app|client"
     r"|master|admin|encryption|signing|ssh|hf|wandb|ngc|openai)_key|amz_signature|goog_signature)$"
 )
 # These make a name a secret's only if its value looks random.
-_SUSPECT_WORD = re.compile(r"(?:^|_)(?:token|key|apikey|secret|password|auth)\d*(?:_|$)")
+_SUSPECT_WORD = re.compile(r"(?:(?:^|_)(?:keys?|apikey|secret|pass|password|pwd|auth)|token)\d*(?:_|$)")
 _RANDOM = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])[\w+=-]{8,}|(?=.*[a-z])[\w-]{20,})")
 # In this field most tokens are a model's.
 _MODELS_TOKEN = re.compile(
@@ -42,16 +43,18 @@ _QUOTED = r"""\\?(?P<quote>["'])(?P<quoted>(?:(?!(?P=quote)).){1,8192}?)(?:\\?(?
 _VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'`&;|,)}}\\]+))"""  # one of several in a word
 _WORD = rf"""(?:{_QUOTED}|(?P<bare>(?!--)[^\s"'`]*[^\s"'`&;|,.:)}}\\]))"""  # the rest of a shell's word
 _NAME = r"(?P<name>[A-Za-z_][\w.-]{0,80})"
-_SCHEME = r"(?:(?i:bearer|basic|token) +)?"
+_SCHEME = r"(?:(?i:bearer|basic|token)\\? +)?"
+_BLANK = r"(?:[ \t]|\\\n)+"
 _NAMED = [
     (re.compile(before), re.compile(value))
     for before, value in (
-        (rf"(?<![\w.-])(?:-{{1,2}}|(?=[A-Z\d_]{{1,80}}=)){_NAME}=(?!=)", _WORD),  # HF_TOKEN=x, --api-key=x
-        (rf"(?<![\w.-]){_NAME}=(?!=)", _VALUE),  # ?token=x&, api_key=x,
-        (rf"""(?<![\w-])--?{_NAME}(?: +|\\?["'], (?=\\?["']))""", _WORD),  # --api-key x, also in a list
-        (rf"""["']{_NAME}\\?["'] ?: ?(?=\\?["'])""", _VALUE),  # "api_key": "x"
+        (rf"(?<![\w.-])(?:-{{1,2}}|(?=[A-Z\d_]{{1,80}}=)){_NAME}=(?!=){_SCHEME}", _WORD),  # HF_TOKEN=x
+        (rf"(?<![\w.-]){_NAME}=(?!=){_SCHEME}", _VALUE),  # ?token=x&, api_key=x,
+        (rf"""(?<![\w-])--?{_NAME}(?:{_BLANK}|\\?["'], (?=\\?["']))""", _WORD),  # --api-key x, also in a list
+        (rf"(?<![\w./-])(?=\w+_){_NAME}{_BLANK}(?=(?=\S*\d)[\w/+=-]{{8}})", _WORD),  # set api_key x1
+        (rf"""(?<![\w.-]){_NAME}(?:\\?["']\]? ?[:=]| =) ?(?=\\?["'])""", _VALUE),  # "key": "x", key = "x"
         (
-            rf"(?<![\w.-])(?=\w+[-_]|(?i:authorization|cookie|password)){_NAME}: ?{_SCHEME}",
+            rf"(?<![\w.-])(?=\w+[-_]|(?i:authorization|apikey|password)){_NAME}: ?{_SCHEME}",
             _VALUE,
         ),  # a header
     )
@@ -64,7 +67,11 @@ _PLACED = [
         r"(?<![\w.:/-])(?![\w.-]{0,80}\.py:)[\w.-]{1,80}:(?P<bare>[^\s/:@\"']+)@(?!sha256:)\w",  # user:x@host
         rf"\bcurl\b[^\n|;]{{0,400}}? (?:-u ?|--user[ =])[\"']?[^\s:]+:{_WORD}",
         rf"\b(?:sshpass|login|mysql)\b[^\n|;&]{{0,200}}? -p ?{_WORD}",
-        r"\blogin (?P<bare>[0-9a-f]{40})\b",
+        rf"\bredis-cli\b[^\n|;&]{{0,200}}? -a {_WORD}",
+        r"\blogin (?P<bare>(?=[A-Za-z_]*\d)\w{8,})(?![\w./:-])",
+        rf"\b(?:echo|printf) (?:-n )?{_WORD} ?\|[^\n|;&]{{0,200}}--(?:password-stdin|with-token)",
+        r"\b[Cc]ookie: ?(?P<bare>[^\s\"'=]{1,200}=[^\n\"']*)",
+        r"BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*(?!REDACTED-)(?P<bare>[A-Za-z0-9+/=\\][A-Za-z0-9+/=\s\\]*)",
         r"\b[Bb]earer +(?P<bare>(?=[\w.~+/=-]*[\dA-Z_])[\w.~+/=-]{4,})",
         r"[?&](?:key|sig|signature|Signature|code)=(?P<bare>[\w%+/=-]{8,})",
         r"/t/(?P<bare>[\w-]{20,})/",  # a conda channel's
