@@ -1,5 +1,7 @@
 """Child processes and git."""
 
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -40,6 +42,20 @@ def test_terminating_the_parent_ends_what_it_runs():
         assert parent.stdout.readline() == b"started\n"
         parent.terminate()
         assert parent.communicate(timeout=60)[0] == b""  # the pipe closes only when both sleepers are gone
+
+
+def test_a_signal_while_the_child_starts_ends_it_too(monkeypatch):
+    children, start = [], subprocess.Popen
+
+    def interrupted(*args, **options):
+        children.append(start(*args, **options))
+        signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
+        return children[0]
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    with pytest.raises(SystemExit):
+        process.run(["sleep", "5"], limit_s=None)
+    assert children[0].poll() == -signal.SIGKILL
 
 
 def test_review_stops_a_script_that_does_not_end(cli, tmp_path):

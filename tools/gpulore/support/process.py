@@ -106,21 +106,33 @@ def run(
     Its output is captured, unless ``options`` name other streams.
     """
     options = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE} | options
-    with _exiting_on_termination(), supervised(command, **options) as process:
+    with _exiting_on_termination() as started, supervised(command, **options) as process:
+        started()
         stdout, stderr = process.communicate(input or None, limit_s)
     return CompletedProcess(command, process.returncode, stdout, stderr)
 
 
 @contextmanager
-def _exiting_on_termination() -> Iterator[None]:
-    """Turn SIGTERM and SIGHUP into an exit that cleans up, since they miss a child in its own session."""
+def _exiting_on_termination() -> Iterator[Callable[[], None]]:
+    """Turn SIGTERM and SIGHUP into an exit that cleans up, since they miss a child in its own session.
+
+    An exit from inside ``Popen`` would lose the child, so it waits until what this yields is called.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [signal.SIGTERM, signal.SIGHUP] if is_main and sys.platform != "win32" else []
     unhandled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    early: list[int] = []
+
+    def started() -> None:
+        for number in unhandled:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+        if early:
+            sys.exit(128 + early[0])
+
     for number in unhandled:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+        signal.signal(number, lambda number, _: early.append(number))
     try:
-        yield
+        yield started
     finally:
         for number in unhandled:
             signal.signal(number, signal.SIG_DFL)
