@@ -1,7 +1,6 @@
 import json
 import random
 import re
-import sys
 from urllib.parse import quote
 
 import pytest
@@ -9,10 +8,10 @@ import zstandard
 
 from gpulore import GpuloreError
 from gpulore.knowledge.pins import limits
-from gpulore.knowledge.pins.address import Address, File, Options
+from gpulore.knowledge.pins.address import NEWEST, Address, File, Options
 from gpulore.knowledge.pins.download import download, parse_address
 from gpulore.knowledge.pins.errors import Missing, NoMember, Refused, Unreachable
-from gpulore.knowledge.pins.origins import conda_builds, origin_of
+from gpulore.knowledge.pins.origins import conda, conda_builds, origin_of
 from gpulore.knowledge.pins.origins.packages import newest_versions_hint, standard_server
 from tests.files import git
 from tests.knowledge.pins.servers import tar_of, zip_of
@@ -159,29 +158,24 @@ def test_condarc_names_the_channels_server(server, tmp_path):
     assert one("pkg:conda/lab/a@1?build=h0", "x")[1].data == b"x"
 
 
-@pytest.mark.parametrize("client", ["micromamba", "conda"])
-def test_the_users_client_looks_up_a_missing_build(server, monkeypatch, tmp_path, client):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    builds = [
-        {
-            "version": version,
-            "build": f"h{number}",
-            "build_number": number,
-            "subdir": "linux-64",
-            "fn": "a.conda",
-        }
-        for version, number in [("2.1.0.9", 0), ("2.1.0.10", 0), ("2.1.0.10", 1), ("2.10", 0)]
-    ]
-    answer = {"result": {"pkgs": builds}} if client == "micromamba" else {"a": builds}
-    (tmp_path / client).write_text(f"#!{sys.executable}\nprint({json.dumps(answer)!r})\n")
-    (tmp_path / client).chmod(0o755)
-    server.add_conda("a-2.1.0.10-h1.conda", {"x": "x"})
-    assert one("pkg:conda/a@2.1", "x")[0].startswith("pkg:conda/a@2.1.0.10?build=h1&")
+def test_the_newest_conda_release_may_have_moved_to_noarch(server):
+    for subdir, version in (("linux-64", "4.9.0"), ("noarch", "4.67.1")):
+        index = {"packages": {f"{name}-{version}-0.conda": {} for name in "ab"}}
+        server.routes[f"/conda-forge/{subdir}/repodata.json"] = json.dumps(index)
+    options = Options()
+    for name in "ab":
+        old = conda.resolve(Address("package", f"pkg:conda/{name}@4.9.0"), options)
+        newest = conda.resolve(conda.at_version(old, "4.9.0", NEWEST, options), options)
+        assert "subdir=linux-64" in old.location
+        assert newest.location.startswith(
+            f"pkg:conda/{name}@4.67.1?build=0&channel=conda-forge&subdir=noarch"
+        )
+    conda.resolve(Address("package", "pkg:conda/a@4.67.1"), Options())
+    assert sum(request.path.endswith(".json") for request in server.requests) == 2
 
 
 @pytest.mark.parametrize("index", ["repodata.json.zst", "repodata.json"])
-def test_without_a_client_the_channels_index_gives_the_build(server, monkeypatch, tmp_path, index):
-    monkeypatch.setenv("PATH", str(tmp_path))
+def test_the_channels_index_gives_the_build(server, monkeypatch, index):
     monkeypatch.setattr(conda_builds, "_CHUNK", 7)
     files = ["a-2.1.9-h_20.conda", "a-2.1.10-z_9.conda", "a-2.1.10-h_10.tar.bz2", "a-2.1.10-h_10.conda"]
     files += ["a-b-2.1.11-0.conda", "ba-2.1.11-0.conda"]

@@ -26,6 +26,7 @@ from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_text
 
 _QUALIFIERS = ("build", "channel", "subdir", "type")
+_SUBDIRS = ("linux-64", "noarch")
 
 
 class _Condarc(msgspec.Struct, frozen=True):
@@ -70,6 +71,8 @@ def read(address: Address, paths: Collection[str | None], options: Options) -> M
 def at_version(address: Address, old: str | None, new: str, options: Options) -> Address:
     package = _parse(address)
     kept = {key: value for key, value in package.qualifiers.items() if key not in ("build", "type")}
+    if kept.get("subdir") in _SUBDIRS:  # many packages have moved from the one to the other
+        del kept["subdir"]
     return package._replace(version=new, qualifiers=kept).address()
 
 
@@ -83,20 +86,13 @@ def _url(channel: str, package: Package) -> str:
 
 
 def _subdirs(package: Package) -> list[str]:
-    return [package.qualifiers["subdir"]] if "subdir" in package.qualifiers else ["linux-64", "noarch"]
+    return [package.qualifiers["subdir"]] if "subdir" in package.qualifiers else [*_SUBDIRS]
 
 
 def _newest_build(package: Package, options: Options) -> Package:
-    given, subdirs = package.qualifiers, _subdirs(package)
-    builds = None
-    if "repository_url" not in given:  # a conda client would fetch that without the guard
-        with options.progress(f"Looking up {package.name} {package.version}", None):
-            builds = conda_builds.from_client(given["channel"], subdirs[0], package.name)
-    if builds is None:
-        channel, access = _channel(package)
-        with Client(options, access) as client:
-            indexes = (conda_builds.from_index(client, channel, each, package.name) for each in subdirs)
-            builds = next(filter(None, indexes), [])
+    given, (channel, access) = package.qualifiers, _channel(package)
+    with Client(options, access) as client, options.progress(f"Looking up {package.name}", None):
+        builds = conda_builds.list_builds(client, channel, _subdirs(package), package.name, package.version)
     builds = [build for build in builds if given.get("type", build.type) == build.type]
     versions = [build.version for build in builds]
     version = pick_version(package.version, versions)
@@ -106,7 +102,7 @@ def _newest_build(package: Package, options: Options) -> Package:
         )
     best = max(
         (build for build in builds if build.version == version),
-        key=lambda build: (build.build_number, build.type == "conda", build.build),
+        key=lambda build: (build.subdir != "noarch", build.build_number, build.type == "conda", build.build),
     )
     exact = {**given, "build": best.build, "subdir": best.subdir, "type": best.type}
     return package._replace(version=version, qualifiers=exact)

@@ -20,7 +20,7 @@ from gpulore.knowledge.pins.errors import Refused, Unreachable
 from gpulore.knowledge.pins.http import Client
 from gpulore.support.files import exclusive
 
-# These go into URLs and a conda client's arguments: no slash, and no leading dash or dot.
+# These go into URLs: no slash, and no leading dash or dot.
 _WORD = re.compile(r"\w[\w.+!-]*", re.ASCII)
 
 
@@ -99,7 +99,7 @@ def read_whole(
     name = url.rpartition("/")[2]
     with exclusive(path):  # a second run waits for this download and does not repeat it
         if not (client.options.reuse_archives and _is_intact(path)):
-            _download(client, url, path, sha256)
+            download_to(client, url, path, sha256)
         try:
             with path.open("rb") as archive, client.options.progress(f"Reading {name}", None):
                 return read_members(archive, paths, name)
@@ -108,7 +108,7 @@ def read_whole(
             raise
 
 
-def _download(client: Client, url: str, path: Path, sha256: str | None) -> None:
+def download_to(client: Client, url: str, path: Path, sha256: str | None = None) -> None:
     """Save ``url`` at ``path``, and its hash beside it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".part")
