@@ -10,7 +10,7 @@
 - id: gpulore-verify
   name: gpulore verify
   description: Download the pins that differ from origin/main, and compare their hashes.
-  entry: gpulore verify --changed
+  entry: gpulore verify --changed --cached
   language: python
   pass_filenames: false
   always_run: true

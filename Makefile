@@ -11,13 +11,14 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: setup check test lint verify generate site serve probe schemas lock lowest
 
 # Every rule, the timing code in our examples and pages, then the pins that differ from BASE (default: the merge base with origin/main).
+# What this machine has downloaded before is not downloaded again.
 check: $(VENV)/.core
 	$(BIN)/gpulore check --strict $(AGAINST)
 	$(BIN)/gpulore review --strict examples skills docs README.md
 ifeq ($(OFFLINE),1)
 	@echo "OFFLINE=1: no pin was compared with downloaded bytes."
 else
-	$(BIN)/gpulore verify --changed $(AGAINST)
+	$(BIN)/gpulore verify --changed --cached $(AGAINST)
 endif
 
 setup: $(VENV)/.dev

@@ -595,3 +595,28 @@ sources:
     package: pkg:pypi/vllm@0.35.0?file_name=vllm-0.35.0.tar.gz
     path: vllm-0.35.0/docs/usage/troubleshooting.md
     sha256: 802a6931e74936d3b9bbd85eb2884cf2ce36b203a9820d64dd181712b97cebc1
+  # Added for skills/gpu-profiling/references/choosing-a-profiler.md
+
+  # Added for skills/gpu-profiling/references/kernel-bounds.md
+
+  # Added for skills/gpu-profiling/SKILL.md
+
+  # Added for skills/gpu-system-bottlenecks/references/data-and-storage.md
+
+  # Added for skills/gpu-system-bottlenecks/references/host.md
+
+  # Added for skills/gpu-system-bottlenecks/references/several-gpus.md
+
+  # Added for skills/gpu-system-bottlenecks/SKILL.md
+
+  # Added for skills/inference-benchmark-design/references/gpu-measurement-validity.md
+
+  # Added for skills/inference-benchmark-design/references/inference-benchmark-method.md
+
+  # Added for skills/inference-benchmark-design/references/timing-recipes.md
+
+  # Added for skills/inference-benchmark-design/SKILL.md
+
+  # Added for skills/serving-load-testing/references/serving-under-load.md
+
+  # Added for skills/serving-load-testing/SKILL.md

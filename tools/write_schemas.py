@@ -19,7 +19,7 @@ from gpulore import schemas
 
 RECORDS = {
     "comparison": "gpulore.bench.compare.record:ComparisonRecord",
-    "coverage": "gpulore.knowledge.derived.coverage:Coverage",
+    "coverage": "gpulore.knowledge.derived.generated:CoverageRecord",
     "generation": "gpulore.bench.inference.record:GenerationRecord",
     "install": "gpulore.knowledge.publish.install:Receipt",
     "probe": "gpulore.bench.probe.results:ProbeRecord",

@@ -99,3 +99,8 @@ claims:
   bound-energy: {source: nvml-13.5, at: {lines: 7356-7358}}
   bound-energy-window: {advice: 'the counter covers the whole card, and a short run may fall between its updates'}
   profile-capped-claim: {check: amdahl}
+  # Added for skills/gpu-profiling/references/choosing-a-profiler.md
+
+  # Added for skills/gpu-profiling/references/kernel-bounds.md
+
+  # Added for skills/gpu-profiling/SKILL.md

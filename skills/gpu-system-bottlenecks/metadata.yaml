@@ -68,7 +68,7 @@ claims:
   data-proc-io: {source: psutil-7.2.2-linux, at: {lines: 1793-1819}}
   data-page-cache: {check: page-cache}
   data-read-counters: {source: psutil-7.2.2, at: {lines: 1454-1457}}
-  data-record-stream: {source: torch-2.16.0-tensor-docs, at: {lines: 4014-4026}}
+  data-record-stream: {source: torch-2.16.0-tensor-docs, at: {lines: 4012-4026}}
   data-other-caches: {advice: "the call asks only this kernel to drop pages that it can read again from elsewhere"}
   data-mmap: {source: torch-2.16.0-serialization, at: {lines: 1388-1393}}
   data-mmap-clock: {advice: a mapped file is read after the call has returned}
@@ -116,7 +116,7 @@ claims:
   host-verify-wall: {advice: 'these remedies shorten the gaps between kernels, which kernel time leaves out'}
   host-thread-pool: {source: torch-2.16.0-timer, at: {lines: 166-171}}
   host-limits-table: {advice: "a launching thread that is throttled, descheduled or swapped out leaves the GPU idle"}
-  host-torchrun-threads: {source: torch-2.16.0-run, at: {lines: 980-990}}
+  host-torchrun-threads: {source: torch-2.16.0-run, at: {lines: 980-990}, derived: this module is what `torchrun` runs}
   host-vllm-cores: {source: vllm-0.35.0-tuning, at: {lines: 522-530}}
   host-warm-every-shape: {advice: another shape or branch can run kernels that are not yet loaded or compiled}
   host-numa: {source: vllm-0.35.0-tuning, at: {lines: 191-193}}
@@ -169,3 +169,10 @@ claims:
   system-utilization-reading: {advice: 'the figure counts time in which any kernel ran, however small'}
   bind-one-cpu: {source: hwloc-2.15-manual, at: {page: '141:1472-1907'}}
   data-busy-workers: {advice: more workers cannot help when they have no core left}
+  # Added for skills/gpu-system-bottlenecks/references/data-and-storage.md
+
+  # Added for skills/gpu-system-bottlenecks/references/host.md
+
+  # Added for skills/gpu-system-bottlenecks/references/several-gpus.md
+
+  # Added for skills/gpu-system-bottlenecks/SKILL.md

@@ -115,7 +115,7 @@ claims:
   ncu-replay: {source: ncu-2026.1-guide, at: {anchor: kernel-replay}}
   ncu-overhead: {source: ncu-2026.1-guide, at: {anchor: overhead}}
   ncu-cache-control: {source: ncu-2026.1-guide, at: {anchor: cache-control}}
-  ncu-application-replay: {source: ncu-2026.1-guide, at: {anchor: application-replay}}
+  ncu-application-replay: {source: ncu-2026.1-guide, at: {lines: '1492'}}
   ncu-clock-control: {source: ncu-2025.3-cli, at: {anchor: clock-control}, this_version: true}
   ncu-clock-boost: {source: ncu-2026.1-cli, at: {anchor: clock-control}, this_version: true}
   ncu-serialises: {source: ncu-2026.1-guide, at: {anchor: serialization}}
@@ -252,7 +252,7 @@ claims:
   recipe-jax-put: {source: jax-0.10.2, at: {lines: 2066-2067}}
   recipe-cupy: {source: cupy-14.2.0, at: {lines: 87-93}}
   recipe-cupy-units: {source: cupy-14.2.0, at: {lines: 49-52}}
-  recipe-cuda-events: {source: cuda-runtime-13.5.76, at: {lines: 3080-3081}}
+  recipe-cuda-events: {source: cuda-runtime-13.5.76, at: {lines: 3080-3123}}
   recipe-nsys-flags: {source: vllm-0.35.0-profiling, at: {lines: '233'}}
   recipe-null-test: {advice: 'the true ratio is then one, and a 95% interval misses it once in twenty runs'}
   recipe-pair-kernels: {advice: the clocks can change between the two calls}
@@ -263,3 +263,10 @@ claims:
   recipe-lock-advice: {advice: 'a lock affects every user of the GPU, and a higher clock would not hold'}
   run-order-capped: {check: run-order}
   gen-vllm-peak: {advice: memory that it takes for the KV cache counts whether or not requests fill it}
+  # Added for skills/inference-benchmark-design/references/gpu-measurement-validity.md
+
+  # Added for skills/inference-benchmark-design/references/inference-benchmark-method.md
+
+  # Added for skills/inference-benchmark-design/references/timing-recipes.md
+
+  # Added for skills/inference-benchmark-design/SKILL.md

@@ -69,3 +69,6 @@ claims:
   serve-from-due: {advice: a user would also have waited while the request was held back}
   serve-two-clients: {advice: "the server sees the same load, so only the client has changed"}
   serve-use-usage: {advice: 'a chunk may hold several tokens, or none'}
+  # Added for skills/serving-load-testing/references/serving-under-load.md
+
+  # Added for skills/serving-load-testing/SKILL.md

@@ -88,6 +88,50 @@ def test_ten_branches_merge_and_rebase_in_any_order(repo, run, server):  # noqa:
     assert conflicts >= {LOCK, SOURCES, METADATA, REFERENCE_MATRIX, "skills/timing/SKILL.md"}
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_ten_contributions_to_different_references_merge_with_no_fix(repo, run, server, seed):  # noqa: F811
+    chance = random.Random(seed)
+    server.add_wheel("tool", "1.0", {f"{word}.py": f"# Mind the {word}.\n" for word in [*WORDS, "rest"]})
+    homes = {word: chance.choice(["timing", "serving"]) for word in WORDS[2:]}
+    for word, skill in homes.items():
+        run("new", skill, word)
+    commit(repo, "Outline")
+    git(repo, "update-ref", "refs/remotes/origin/main", "HEAD")
+    for word, skill in (homes | {"clocks": "timing", "power": "serving"}).items():
+        git(repo, "checkout", "-b", word, "origin/main")
+        if word not in homes:
+            run(
+                "new",
+                skill,
+                word,
+                "--use-when",
+                "It matters.",
+                "--stage",
+                chance.choice(["profile", "diagnose"]),
+            )
+        file = word if WORDS.index(word) % 3 else "rest"  # several pin the same file
+        text = f"# On {word}\n\nMind the {file}.[^x-{word}] Note it down.[^y-{word}]\n"
+        write(repo, {f"skills/{skill}/references/{word}.md": text})
+        run(
+            "cite", f"x-{word}", "--source", "pkg:pypi/tool@1.0", "--path", f"{file}.py", "--find", "mind the"
+        )
+        run("cite", f"y-{word}", "--advice", "It is soon forgotten.")
+        run("check", "--fix", "--strict")
+        if word in homes and chance.random() < 0.3:
+            run("decide", skill, word, "--link", "https://example.org/1", "--conditions", "say more")
+        commit(repo, word)
+    for word in chance.sample(WORDS, 10):
+        assert join(repo, "merge", word) == []
+    run("check", "--strict")
+    run("verify", "--cached")
+    library = load_sound(repo)
+    assert len(library.claims) == len(library.lock) == 20
+    assert {each.version for each in library.references if each.id in homes} == {"0.1.1"}
+    run("check", "--fix", "--strict")
+    assert (repo / SOURCES).read_text().count("path: rest.py") == 1
+    assert git(repo, "diff", "--name-only").split() in ([], [SOURCES])
+
+
 @pytest.fixture
 def branches(repo, run):
     """Merge two branches that each add a reference. One rewords a claim, and the other may too."""
@@ -152,6 +196,10 @@ def test_a_file_that_someone_began_to_settle_is_kept(repo, cli, branches):
             "claims:\n  # Why.\n  b: {x: 2}",
             "claims:\n  a: {x: 1}\n  # Why.\n  b: {x: 2}",
         ),
+        ("a:\n  b: 1", "a:  # Ours.\n  b: 1", "a:  # Theirs.\n  b: 1", "# Theirs.\na:  # Ours.\n  b: 1"),
+        ("a: 1", "a: 1  # Ours.", "a: 2", "# Ours.\na: 2"),
+        ("a: [x]", "a: [x, y]  # Ours.", "# Theirs.\na: [x, z]", "# Theirs.\na: [x, y, z]  # Ours."),
+        ("r:\n  # Z", "r:\n  # A\n\n  # Z", "r:\n  # B\n\n  # Z", "r:\n  # A\n\n  # Z\n  # B\n"),
         ("r:\n  a: 1\n  b: 1", "r:\n  a: 2\n  b: 1", "r:\n  a: 1\n  b: 2", "r:\n  a: 2\n  b: 2"),
         ("r:\n  a: {x: p}", "r:\n  a: {x: q}", "r:\n  a: {x: p, z: r}", "r:\n  a: {x: q, z: r}"),
         (

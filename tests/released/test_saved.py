@@ -15,6 +15,7 @@ from tests.released.tour import SAVED, Tour, workplace
 
 FILES = bundle.unpack((SAVED / "base.txt").read_text(encoding="utf-8"))
 GUIDE = Path("skills/timing/references/stopwatch.md")
+NOT_IN_COVERAGE = [".format", ".kind", ".inputs_sha256", ".source_revision"]
 LOCK_RULES = ("claim-reworded", "unconfirmed-claim")
 
 
@@ -39,8 +40,9 @@ def run(tmp_path):
         yield Tour()
 
 
-def test_the_base_passes_every_rule_and_its_records_are_fresh(run):
-    assert run("check --strict")["findings"] == []
+def test_the_base_passes_every_rule_once_it_is_migrated(run):
+    assert [each["rule"] for each in run("check", status=1)["findings"]] == ["old-lock"]
+    assert run("check --fix --strict")["findings"] == []
     assert len(run("generate --check")["records"]) == 2
 
 
@@ -94,8 +96,6 @@ def test_migration_confirms_no_reworded_claim(run, history, command):
     reword("repeats a call", "never repeats a call")
     if history == "committed":
         commit(Path(), "Reword")
-    if history != "none":
-        assert blamed(run("check", status=1)) == {"queued", "repeats"}
     run(command, status=int(command == "check --fix"))
     doubted = {"paid", "night", "alternate"} if history == "none" else set()
     assert blamed(run("check --fix", status=1)) == {"queued", "repeats", *doubted}
@@ -122,10 +122,10 @@ def test_the_format_cannot_just_be_lowered(run):
 
 
 def test_its_reference_keeps_its_status_decision_and_evidence(run):
-    run("generate")
+    run("check --fix")
     run("install . --to ../again")
-    coverage = json.loads(Path("knowledge/coverage.json").read_text(encoding="utf-8"))
-    assert lost(json.loads(FILES["base/knowledge/coverage.json"]), coverage) == []
+    coverage = run("generate --check")["coverage"]
+    assert lost(json.loads(FILES["base/knowledge/coverage.json"]), coverage) == NOT_IN_COVERAGE
     assert coverage["references"][0]["status"] == "accepted"
     provenance = Path("../again/timing/PROVENANCE.md").read_text(encoding="utf-8")
     assert "by maintainers on 2026-12-25, https://example.org/decisions/1" in provenance
@@ -135,7 +135,8 @@ def test_its_reference_keeps_its_status_decision_and_evidence(run):
 def test_the_install_receipt_tells_an_upgrade_from_an_edit(run, edit, state, status):
     write(Path(".."), {"installed/timing/SKILL.md": FILES["installed/timing/SKILL.md"] + edit})
     write(Path(), {"skills/timing/SKILL.md": FILES["base/skills/timing/SKILL.md"] + "\nRead it first.\n"})
-    run("generate")
+    run("cite --all")
+    run("check --fix")
     (skill,) = run("install . --to ../installed", status=status)["skills"]
     assert (skill["state"], skill["edited"]) == (state, ["SKILL.md"] if edit else [])
 
@@ -144,6 +145,7 @@ def test_the_site_manifest_lets_its_own_files_be_replaced(run):
     pytest.importorskip("material")
     listed = json.loads(FILES["site/.gpulore-site.json"])["files"]
     write(Path("../site"), {file: "old" for file in listed if file != ".gpulore-site.json"})
+    run("check --fix")
     run("site --out ../site")
     assert "Stopwatch" in Path("../site/llms.txt").read_text(encoding="utf-8")
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from gpulore import Comparison, Sweep
+from gpulore.knowledge.library.loader import load
 from tests.files import snapshot, write
 from tests.released import bundle
-from tests.released.test_saved import lost
+from tests.released.test_saved import NOT_IN_COVERAGE, lost
 from tests.released.tour import SAVED_LATER, Tour, workplace
 
 FILES, KILLED = (
@@ -82,7 +83,7 @@ def test_a_page_is_replaced_by_the_next_run(tmp_path):
 
 def test_the_base_with_a_lock_of_format_2_passes_as_it_is(run):
     assert "format: 2" in FILES["base/knowledge/citations.lock"]
-    assert run("check --strict")["findings"] == []
+    assert [each["severity"] for each in run("check --strict")["findings"]] == ["note"]
     verified = run("verify")
     assert [verified[key] for key in ("findings", "compared", "passages", "unpinned")] == [[], 3, 4, 1]
     assert [claim["confirmed"] for claim in run("cite --all --show")["claims"]] == [True] * 8
@@ -96,12 +97,29 @@ def test_its_lock_and_its_decision_still_notice_an_edit(run):
 
 
 def test_its_coverage_and_its_decision_are_kept(run):
-    run("generate")
-    coverage = json.loads(Path("knowledge/coverage.json").read_text("utf-8"))
-    assert lost(json.loads(FILES["base/knowledge/coverage.json"]), coverage) == []
+    coverage = run("generate")["coverage"]
+    assert lost(json.loads(FILES["base/knowledge/coverage.json"]), coverage) == NOT_IN_COVERAGE
     (skill,) = run("install . --to ../installed")["skills"]
     assert skill["edited"] == []
     assert "one GPU" in Path("../installed/timing/PROVENANCE.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("first", ["check --fix --strict", "generate", "cite alternate"])
+def test_migration_keeps_every_hash_and_holds_the_decision_to_its_evidence(run, first):
+    def stored():
+        library = load(Path())
+        decision = library.references[0].decision
+        return (
+            [entry[:-1] for _, entry in sorted(library.lock.items())],
+            decision.content_sha256,
+            decision.link,
+        )
+
+    before = stored()
+    run(first)
+    assert (stored(), run("check --fix --strict")["findings"]) == (before, [])
+    run("cite repeats --advice 'I think so'")
+    assert [each["rule"] for each in run("check --fix", status=1)["findings"]][-1] == "changed-after-decision"
 
 
 def test_the_site_manifest_lets_its_own_files_be_replaced(run):
@@ -113,7 +131,11 @@ def test_the_site_manifest_lets_its_own_files_be_replaced(run):
 
 
 def test_the_journal_of_a_killed_command_is_undone(run):
-    before = snapshot(Path("skills"))
+    def guidance():
+        texts = {path: data for path, data in snapshot(Path("skills")).items() if path.endswith(".md")}
+        return [each.id for each in load(Path()).references], texts
+
+    before = guidance()
     write(Path(".."), KILLED)
     run("check --fix")
-    assert snapshot(Path("skills")) == before
+    assert guidance() == before

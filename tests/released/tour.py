@@ -174,7 +174,7 @@ def change_base(run, publish):
     run("pin code --to 2.0", name="pin --to")
     for file, old, new in (
         ("references/stopwatch.md", "Alternate", "Shuffle"),
-        ("metadata.yaml", "status: accepted", "status: deprecated"),
+        ("metadata.yaml", "scope: general", "scope: task"),
         ("metadata.yaml", "state: proposed", "state: accepted"),
     ):
         path = Path("skills/timing", file)

@@ -9,12 +9,11 @@ import jsonschema
 import pytest
 
 from gpulore.knowledge.derived import coverage, generated
-from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE, LOCK, OWNERS, REFERENCE_MATRIX, SOURCES
+from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.yaml.schema import read_schema
-from gpulore.support.records import plain
 from tests.files import git, snapshot, write
-from tests.knowledge.publish.team import GUIDE, METADATA, SHA256, SKILL, add_to_guide, commit, edit, recorded
+from tests.knowledge.publish.team import GUIDE, METADATA, SHA256, add_to_guide, commit, edit, recorded
 
 
 def stale(root):
@@ -23,39 +22,48 @@ def stale(root):
 
 def test_the_record_describes_the_base(team):
     record = recorded(team)
-    assert record["references"] == [
-        {
-            "id": "flushing",
-            "skill": "timing",
-            "path": GUIDE,
-            "version": "1.0.0",
-            "owner": "kernels",
-            "status": "candidate",
-            "empirical": "not_run",
-            "scope": "general",
-            "section": "Timing",
-            "cells": ["accelerator/observe", "accelerator/verify"],
-            "claims": {"pinned": 1, "unpinned": 1, "probed": 1, "reported": 1, "advice": 1},
-        }
-    ]
-    assert len(record["gaps"]) == 28
-    assert "accelerator/observe" not in record["gaps"]
+    (reference,) = record["references"]
+    assert len(reference.pop("inputs_sha256")) == 64
+    assert reference == {
+        "id": "flushing",
+        "skill": "timing",
+        "path": GUIDE,
+        "source_revision": None,
+        "version": "1.0.0",
+        "owner": "kernels",
+        "status": "candidate",
+        "empirical": "not_run",
+        "open_conditions": [],
+        "scope": "general",
+        "section": "Timing",
+        "cells": ["accelerator/observe", "accelerator/verify"],
+        "sources": ["manual", "timer"],
+        "checks": {"cache-state": {"reproduced": ["H100"]}, "run-order": {"reproduced": ["H100"]}},
+        "claims": {"pinned": 1, "unpinned": 1, "probed": 1, "recorded": 0, "reported": 1, "advice": 1},
+    }
+    assert [each["cell"] for each in record["search_space"] if not each["gap"]] == reference["cells"]
     assert record["skills"][0]["files"] == ["PROVENANCE.md", "SKILL.md", "references/flushing.md"]
-    assert record["sources"] == [
+    assert (team / COVERAGE_PAGE).read_text("utf-8").count("\ngap\n") == 28
+
+
+def test_generate_prints_the_totals_that_the_records_leave_out(cli, team):
+    assert "5 claims and 2 sources (1 pinned). 28 of the 30 cells are gaps." in cli("generate", team).stdout
+    found = json.loads(cli("generate", team, "--check", "--format", "json").stdout)["coverage"]
+    assert (len(found["gaps"]), found["claims"]["pinned"]) == (28, 1)
+    assert found["sources"] == [
         {"id": "manual", "pinned": False, "claims": ["clocks"]},
         {"id": "timer", "pinned": True, "claims": ["flush"]},
     ]
-    assert record["checks"][0] == {
+    assert found["checks"][0] == {
         "id": "cache-state",
         "claims": ["flush", "nine"],
         "outcomes": {"reproduced": ["H100"]},
     }
-    assert "| accelerator | 1 | gap | gap | gap | gap | 1 |" in (team / COVERAGE_PAGE).read_text("utf-8")
 
 
 def test_records_satisfy_the_schema(team, root):
     for base in (team, root):
-        jsonschema.validate(plain(coverage.coverage(load(base))), read_schema("coverage"))
+        jsonschema.validate(recorded(base), read_schema("coverage"))
 
 
 def test_a_deprecated_reference_fills_no_gap(team):
@@ -97,18 +105,13 @@ def test_how_yaml_is_spelled_leaves_the_records_fresh(team):
     ("path", "old", "new"),
     [
         (GUIDE, "Candidate guidance.", "Candidate advice."),
-        (SKILL, "Time a kernel", "Time a function"),
         (METADATA, "A GPU.", "Two GPUs."),
-        (OWNERS, "kernel team", "compiler team"),
-        (SOURCES, "MIT", "BSD-3-Clause"),
-        (LOCK, SHA256, SHA256[::-1]),
-        (REFERENCE_MATRIX, "[Flushing]", "[Flushes]"),
-        ("knowledge/evidence/h100.json", "2026-01-01", "2026-01-02"),
+        (METADATA, "neither side", "both sides"),
     ],
 )
-def test_every_input_is_in_the_digest(team, path, old, new):
+def test_a_references_text_metadata_and_claims_are_in_its_digest(team, path, old, new):
     edit(team, path, old, new)
-    assert stale(team) == [COVERAGE_PAGE, COVERAGE]
+    assert stale(team) == [COVERAGE]
 
 
 def test_a_rebase_and_a_squash_leave_the_records_fresh(cli, team):
@@ -117,7 +120,7 @@ def test_a_rebase_and_a_squash_leave_the_records_fresh(cli, team):
     add_to_guide(team, "One more sentence.")
     sources = commit(team, "Change the sources")
     assert cli("generate", team, "--source-revision", "HEAD").exit_code == 0
-    assert recorded(team)["source_revision"] == sources
+    assert recorded(team)["references"][0]["source_revision"] == sources
     commit(team, "Generate")
     git(team, "switch", "main")
     write(team, {"README.md": "Unrelated.\n"})
@@ -144,7 +147,7 @@ def test_a_source_revision_must_hold_the_same_inputs(cli, team):
         result = cli("generate", team, f"--source-revision={revision}")
         assert (result.exit_code, why in result.stderr, recorded(team)) == (2, True, before)
     cli("generate", team)
-    assert recorded(team)["source_revision"] is None
+    assert recorded(team)["references"][0]["source_revision"] is None
 
 
 def test_check_reports_a_hand_edit_and_generate_undoes_it(cli, team):

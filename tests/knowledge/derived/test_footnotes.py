@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from gpulore.knowledge.derived import probes
 from gpulore.knowledge.derived.footnotes import footnote, rewrite
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.markdown.parse import read_document
@@ -49,20 +50,13 @@ def test_a_sources_title_is_shown_as_typed(team):
     assert line(team, "flush").startswith(r"Pinned: T \`a\` \*b\* \` 1.2.0, `src/timer/testing.py`, `bench`.")
 
 
-@pytest.mark.parametrize(("lock_format", "title"), [(1, "T `a` ~5 to ~9"), (2, r"T \`a\` \~5 to \~9")])
-def test_a_base_of_format_1_keeps_the_footnotes_that_it_was_saved_with(team, lock_format, title):
-    edit(team, "knowledge/sources.yaml", "title: Timer", "title: T `a` ~5 to ~9")
-    library = dataclasses.replace(load(team), lock_format=lock_format)
-    assert footnote(library.claims["flush"], library).startswith(f"Pinned: {title} 1.2.0,")
-
-
 @pytest.mark.parametrize(
     ("model", "present", "expected"),
     [
         ("NVIDIA H200", True, "reproduced on H100, H200"),
         ("NVIDIA H200", False, "reproduced on H100; not reproduced on H200"),
         ("NVIDIA H100 PCIe", True, "reproduced on H100"),
-        ("NVIDIA H100 PCIe", False, "mixed on H100"),
+        ("NVIDIA H100 PCIe", False, "mixed on H100 (reproduced in 1 of 2 runs)"),
     ],
 )
 def test_a_second_record(team, model, present, expected):
@@ -103,3 +97,13 @@ def test_rewriting_leaves_other_footnotes_alone(team):
     add_to_guide(team, "An aside.[^aside]\n\n[^aside]: Ours.")
     library = load(team)
     assert rewrite(library.documents[GUIDE], library) == library.documents[GUIDE].text
+
+
+def test_a_footnote_counts_every_run_and_quotes_the_one_that_its_sentence_quotes(root):
+    library = load(root)
+    claim = library.claims["placement"]
+    runs = [result for _, _, result in probes.results(library, "placement")]
+    assert "H100 (1 of 3 runs), H200 (1 of 2 runs)" in footnote(claim, library)
+    for result in (each for each in runs if each.verdict == "reproduced"):
+        quoting = dataclasses.replace(claim, uses=(claim.uses[0]._replace(text=result.summary),))
+        assert result.summary in footnote(quoting, library)

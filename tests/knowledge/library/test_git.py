@@ -47,15 +47,20 @@ def test_a_library_at_a_revision_is_the_one_that_was_committed(repository):
 
 
 def test_git_merges_changes_to_neighbours_in_the_lock(repository):
-    a, b, c, d = (load(repository).lock["flush"]._replace(claim=name) for name in "abcd")
-    commit(repository, {LOCK: dump_lock([c, a])})
+    library = load(repository)
+    a, b, c, d = (library.lock["flush"]._replace(claim=name) for name in "abcd")
+
+    def lock(*entries):
+        return {LOCK: dump_lock(library, {entry.claim: entry for entry in entries})}
+
+    commit(repository, lock(c, a))
     git(repository, "checkout", "-b", "topic")
-    commit(repository, {LOCK: dump_lock([a, b, c])})
+    commit(repository, lock(a, b, c))
     git(repository, "checkout", "main")
     reworded = a._replace(claim_sha256="1" * 64)
-    commit(repository, {LOCK: dump_lock([reworded, c, d])})
+    commit(repository, lock(reworded, c, d))
     git(repository, "merge", "--no-edit", "topic")
-    assert (repository / LOCK).read_text() == dump_lock([reworded, b, c, d])
+    assert (repository / LOCK).read_text() == lock(reworded, b, c, d)[LOCK]
     assert load(repository).lock["a"][:-1] == reworded[:-1]
 
 

@@ -8,16 +8,12 @@ from pathlib import Path
 
 import pytest
 
-# As long as the real file, so that the tutorial's line number holds.
-TESTING = (
-    "\n" * 146
-    + """def do_bench(fn):
+TESTING = """def do_bench(fn):
     for _ in range(3):
         # we clear the L2 cache before each run
         cache.zero_()
         fn()
 """
-)
 
 
 def test_the_tutorial_leads_from_nothing_to_a_pinned_claim_on_a_site(root, server, tmp_path):
@@ -42,7 +38,6 @@ def test_the_tutorial_leads_from_nothing_to_a_pinned_claim_on_a_site(root, serve
     assert done.returncode == 0, done.stdout + done.stderr
     for shown in (body for language, body in blocks if language == "text"):
         assert shown in done.stdout
-    assert "unknown-claim" in done.stdout
     assert "claim-reworded" in done.stdout
     (page,) = (
         page for page in (tmp_path / "our-skills" / "site").rglob("*.html") if "cold-cache" in str(page)

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from gpulore.knowledge.derived import footnotes, generated
+from gpulore.knowledge.library.headings import with_headings
 from gpulore.knowledge.library.layout import COVERAGE, LOCK
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.lock import dump_lock
@@ -132,10 +133,13 @@ def add_record(root, name, present=True, **environment):
 
 def settle(root):
     """Write the lock, the footnotes and the records, as `cite` and `check --fix` would."""
-    claims = load(root).claims.values()
+    library = load(root)
     hashes = {"source_sha256": SHA256, "passage_sha256": SHA256}
-    entries = (entry_of(claim)._replace(**hashes if claim.kind == "pinned" else {}) for claim in claims)
-    library = load(write(root, {LOCK: dump_lock(entries)}))
+    lock = {
+        name: entry_of(claim)._replace(**hashes if claim.kind == "pinned" else {})
+        for name, claim in library.claims.items()
+    }
+    library = load(write(root, {LOCK: dump_lock(library, lock), **with_headings(library)}))
     write(root, {GUIDE: footnotes.rewrite(library.documents[GUIDE], library)})
     write(root, generated.records(load(root)))
     return root

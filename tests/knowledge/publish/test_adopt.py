@@ -6,7 +6,9 @@ import pytest
 
 from gpulore.knowledge.library import matrix_edit
 from gpulore.knowledge.library.loader import load, load_sound
+from gpulore.knowledge.rules.pointers import BLANKET
 from tests.files import snapshot, write
+from tests.knowledge.publish.team import edit
 
 
 def skill(name, text="Follow it.\n"):
@@ -105,3 +107,27 @@ def test_the_matrices_are_read_no_more_for_many_references_than_for_few(tmp_path
         assert rules(cli) == set()
         counts.append(len(reads))
     assert counts[0] == counts[1]
+
+
+def test_a_skill_gains_one_line_that_leads_only_to_what_nothing_mentions(repo, cli):
+    write(repo, {f"skills/debug/history/{number}/notes.md": "# Notes\n" for number in range(30)})
+    write(repo, {"skills/debug/tracing.md": "See [the tools](references/tools.md), and `LOG.md`.\n"})
+    cli("adopt")
+    added = (repo / "skills/debug/SKILL.md").read_text().removeprefix(skill("debug", "See `tracing.md`.\n"))
+    assert added == f"\n{BLANKET} See also `examples/`, `history/`.\n"
+    assert rules(cli) == set()
+
+
+def test_a_baseline_lets_old_findings_wait_and_fails_on_new_ones(repo, cli):
+    guide, old = repo / "skills/debug/tracing.md", "It is 900% faster. See [more](gone.md).\n"
+    guide.write_text(old)
+    write(repo, {"skills/debug/SKILL.md": skill("debug", "Go on.\n" * 500)})
+    cli("adopt")
+    assert rules(cli) == {"unsupported-figure", "broken-link", "long-skill"}
+    assert cli("check", "--baseline", "--strict").exit_code == 0
+    guide.write_text(f"# Moved down\n\nA new sentence. {old.replace('is ', 'is' + chr(10))}")
+    edit(repo, "skills/debug/SKILL.md", "---\nGo on.", "---\nFirst this.\nGo on.")
+    assert "sets 3 findings aside. No findings" in cli("check", "--fix", "--strict").stdout
+    for text in (f"{old}\nIt is 900% faster.\n", old.replace("It is", "Ours is"), old.replace("900", "950")):
+        guide.write_text(text)
+        assert rules(cli) == {"unsupported-figure", "stale-record"}

@@ -9,6 +9,7 @@ from gpulore.knowledge.pins.origins import url
 from gpulore.knowledge.publish.changes.pieces import markdown_pieces
 from tests.bench.probe.synthetic import gpu_record
 from tests.files import git, write
+from tests.knowledge.publish.team import METADATA
 
 GUIDE = "skills/timing/references/clocks.md"
 NOTHING = "No claim, pin or status has changed."
@@ -261,3 +262,38 @@ def test_users_text_stays_text_in_markdown(branch, cli):
     html = pyromark.html(page, options=pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH)
     assert not [tag for tag in ("<img", "<a ", "<del", "<strong", "<b>", "\u202e") if tag in html]
     assert "<code>www.example.org</code>" in html
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "doubt"),
+    [
+        ("samples.[^keep-samples]", "samples, always.", "its marker was deleted"),
+        ("## Comparing runs", "## What never to do", "under another heading"),
+    ],
+)
+def test_a_lost_marker_or_another_heading_opens_the_page(sample, cli, old, new, doubt):
+    edit(sample / GUIDE, old, new)
+    if "marker" in doubt:
+        edit(sample / METADATA, "  keep-samples: {advice: a later run can be compared with them}\n", "")
+    edit(sample / GUIDE, "returns the mean", "gives the mean")
+    cli("cite", "--all")
+    page = cli("changes", "--format", "markdown").stdout.split("\n#### ")[1]
+    assert page.startswith("Claims to read closely")
+    assert page.index(doubt) < page.index("timer-mean")
+
+
+def test_a_moved_pin_shows_the_difference_between_its_passages(sample, cli):
+    cli("cite", "timer-mean", "--lines", "2-3")
+    (claim,) = json.loads(cli("changes", "--format", "json").stdout)["claims"]
+    assert claim["difference"].split("\n")[::2] == [
+        "- The timer takes many samples",
+        "+ It can also return quantiles.",
+    ]
+    assert "- The timer takes many samples" in cli("changes").stdout
+
+
+def test_a_new_guide_is_not_listed_cell_by_cell(sample, cli):
+    cli("new", "timing", "power", "--use-when", "It is hot.")
+    write(sample, {GUIDE.replace("clocks", "power"): "# Power\n\n| A | B |\n|-|-|\n| one | two |\n"})
+    page = cli("changes", "--format", "markdown").stdout
+    assert ("5 one | two" in page, "cell added" in page) == (True, False)

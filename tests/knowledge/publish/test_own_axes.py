@@ -31,7 +31,8 @@ def cell_findings(cli):
 def test_the_matrix_and_the_coverage_use_them(own, cli):
     assert cli("new", "debugging", "logs", "--layer", "db2", "--stage", "optimize").exit_code == 0
     assert "| Layer | reproduce | optimize |" in (own / SEARCHSPACE_MATRIX).read_text()
-    assert json.loads((own / COVERAGE).read_text())["gaps"] == ["Front end/optimize", "db2/reproduce"]
+    cells = json.loads((own / COVERAGE).read_text())["search_space"]
+    assert [each["cell"] for each in cells if each["gap"]] == ["Front end/optimize", "db2/reproduce"]
     assert cell_findings(cli) == []
 
 

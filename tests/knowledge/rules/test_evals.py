@@ -4,8 +4,6 @@ import pytest
 
 from tests.files import snapshot, write
 from tests.knowledge.rules.trees import findings
-from tests.released import bundle
-from tests.released.tour import SAVED
 
 EVALS = "skills/timing/evals/evals.json"
 PLAIN = {"skills/timing/SKILL.md": "---\nname: timing\ndescription: Time kernels. Use when asked.\n---\n"}
@@ -73,18 +71,6 @@ def test_another_layout_is_never_an_error(sample, tmp_path, found):
 
 def test_a_plain_repository_only_gets_warnings(tmp_path, found):
     assert found(write(tmp_path, PLAIN), {"evals": [{}]}) == [("warning", "`evals[0]` has no `prompt`")]
-
-
-def test_a_base_of_format_1_is_checked_once_it_is_migrated(tmp_path, cli, found):
-    root = write(tmp_path, bundle.unpack((SAVED / "base.txt").read_text("utf-8"))) / "base"
-    assert found(root, "{") == []
-    cli("generate", root)
-    assert "evals/evals.json" in (root / "knowledge/coverage.json").read_text("utf-8")
-    cli("check", root, "--fix")
-    assert [severity for severity, _ in found(root, "{")] == ["error"]
-    assert found(root, {"evals": [TASK]}) == []
-    assert cli("check", root, "--fix").exit_code == 0
-    assert "evals/evals.json" not in (root / "knowledge/coverage.json").read_text("utf-8")
 
 
 def test_installing_leaves_out_the_evals_and_links_to_them(tmp_path, cli):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
+from gpulore.knowledge.library.layout import LOCK, REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from tests.files import snapshot, write
 from tests.knowledge.rules.trees import CLOCKS, METADATA, append, read, replace, rules_of
 
@@ -74,8 +74,10 @@ def test_it_never_confirms_a_claim_or_drops_a_persons_text(sample, cli):
     misfile(sample, REFERENCE_MATRIX)
     replace(sample, REFERENCE_MATRIX, "runs |\n", "runs |\n| [Clocks] | other words |\n")
     before = snapshot(sample)
-    assert cli("check", "--fix").exit_code == 1
-    assert snapshot(sample) == before
+    assert "claim-reworded" in cli("check", "--fix").stdout
+    assert {path for path, data in snapshot(sample).items() if data != before[path]} == {METADATA, LOCK}
+    assert read(sample, METADATA) == before[METADATA].decode().replace("1.0.0", "1.0.1")
+    assert sorted(read(sample, LOCK).split("\n")) == sorted(before[LOCK].decode().split("\n"))
 
 
 def test_it_leaves_what_is_silenced_or_ignored(sample, cli):
@@ -118,17 +120,6 @@ def test_a_file_with_a_merge_conflict_is_left_as_it_is(sample, cli):
 def test_an_editors_white_space_leaves_the_records_fresh(sample, cli, saved):
     for path in [*sample.rglob("*.md"), sample / "knowledge/coverage.json"]:
         path.write_text(saved(path.read_text("utf-8")), "utf-8")
-    assert (cli("check", sample, "--strict").exit_code, cli("generate", sample, "--check").exit_code) == (
-        0,
-        0,
-    )
-
-
-def test_a_record_of_untrimmed_texts_stays_fresh(sample, cli, monkeypatch):
-    write(sample, {CLOCKS: read(sample, CLOCKS).replace("\n\n", " \n\n")})
-    with monkeypatch.context() as older_release:
-        older_release.setattr("gpulore.knowledge.derived.inputs.trimmed", str)
-        assert "written" in cli("generate", sample).stdout
     assert (cli("check", sample, "--strict").exit_code, cli("generate", sample, "--check").exit_code) == (
         0,
         0,

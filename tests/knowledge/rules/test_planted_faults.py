@@ -195,8 +195,32 @@ plant("unheld-figure", lambda base: base.set(("claims", "event-resolution", "fig
 plant(
     "unrelated-passage", lambda base: base.set(("claims", base.pinned.id, "unrelated"), True, LOCK) and GUIDE
 )
+plant(
+    "unheld-name", lambda base: base.set(("claims", base.pinned.id, "missing_names"), ["xyz"], LOCK) and GUIDE
+)
+plant("old-lock", lambda base: (base.root / LOCK).unlink() or LOCK)
 
 
+@plants("unrecorded-card", "unconfirmed-claim", "stale-footnote")
+def _(base):
+    base.set(("claims", "planted"), {"check": "run-order"})
+    return base.add("The order matters on a B200.[^planted]")
+
+
+@plants("changed-file", "unconfirmed-claim", "stale-footnote")
+def _(base):
+    return base.set(("claims", base.advice.id), {"file": "results/gone.log"})
+
+
+@plants("open-condition", "stale-pointer")
+def _(base):
+    base.set(("guide", "decision"), DECISION | {"conditions": ["cover Hopper"]})
+    return base.set(("guide", "status"), "accepted")
+
+
+plant(
+    "stale-row", lambda base: base.set(("guide", "applicability", "use_when"), "Ever.") and REFERENCE_MATRIX
+)
 plant("unsupported-figure", lambda base: base.add("A flush costs 40 µs."))
 plant("unsupported-figure", lambda base: base.add("Expect 2× from fusion.", SKILL))
 plant("unsupported-tool-statement", lambda base: base.add(f"`{base.library.tools[0]}` hides the truth."))
@@ -221,7 +245,7 @@ for file in ("knowledge/evidence/none.json", "knowledge/evidence", GUIDE):
 plant("status-without-decision", lambda base: base.set(("guide", "status"), "accepted"))
 for flaw in ({"owner": "a-contributor"}, {"date": "soon"}, {"link": "TBD"}):
 
-    @plants("status-without-decision")
+    @plants("status-without-decision", "stale-pointer")
     def _(base, flaw=flaw):
         base.set(("guide", "decision"), DECISION | flaw)
         return base.set(("guide", "status"), "deprecated")
@@ -330,7 +354,7 @@ plant(
 
 
 REAL_RECORD = "knowledge/evidence/h100-1.json"
-plant("copied-evidence", lambda base: new_file(RECORD, read(base.root, REAL_RECORD))(base))
+plant("copied-evidence", lambda base: new_file(RECORD, read(base.root, REAL_RECORD))(base), "stale-footnote")
 plant("misnamed-card", lambda base: base.sub(REAL_RECORD, "H100 80GB HBM3", "B200"), "stale-footnote")
 
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpulore.knowledge.library.loader import load
+from gpulore.knowledge.markdown.figures import figures
 from gpulore.knowledge.markdown.parse import read_document
 from gpulore.knowledge.rules import wording
 from gpulore.knowledge.rules.registry import RULES
 from gpulore.knowledge.rules.rule import Vocabulary
-from gpulore.knowledge.rules.wording import figures
 from tests.files import write
 from tests.knowledge.rules.trees import CLOCKS, METADATA, SAMPLE, SKILL
 
@@ -28,7 +28,7 @@ def fires(tmp_path):
 
 
 def figures_in(text):
-    return [figure for sentence in read_document("a.md", text).sentences for figure in figures(sentence)]
+    return [figure for each in read_document("a.md", text).sentences for figure in figures(each.own_words)]
 
 
 FIGURES = [
@@ -110,11 +110,22 @@ def test_a_figure_is_found_in_context(text, found):
         "The cache holds 2 × layers × heads values, and a product takes 2 × n³.",
         "Run it 3 times as a warm-up, with 5-fold cross-validation.",
         "It has 4 min/max pairs and 1 second-order term.",
+        "See [Fix ~2x memory use](https://example.org/1) and ![a 5 ms gap](gap.png).",
+        "MFU = ideal / measured × 100%, where $t = 2x + 5s$ and a row has 2× head_dim values.",
+        "Use 4× nodes, for at most 5 QPS search rounds.",
         "There are 5 steps, 3 streams, 2 hosts and 4 minor versions.",
     ],
 )
 def test_these_hold_no_figure(text):
     assert figures_in(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["It is 9× faster, says [a page](a.md).", "For $5 it is 9× faster, and for $10 too.", "So gain = 9×."],
+)
+def test_a_figure_beside_a_link_a_price_or_an_equals_sign_counts(text):
+    assert figures_in(text) == ["9×"]
 
 
 @given(
@@ -351,9 +362,10 @@ def test_only_the_pointer_in_a_skill_is_held_to_the_references_status(fires):
     assert not fires("candidate-as-gate", f"{pointer}\n\nUnit tests must pass before merge.", SKILL)
 
 
-@pytest.mark.parametrize("rule", [name for name, rule in RULES.items() if rule.phrases])
+@pytest.mark.parametrize("rule", [name for name, rule in RULES.items() if rule.details])
 def test_leaving_out_the_impossible_phrases_loses_no_match(rule):
-    phrases, rng, matched = tuple(RULES[rule].phrases), random.Random(0), 0
+    phrases = tuple(line[3:-1] for line in RULES[rule].details[1].split("\n"))  # as its page lists them
+    rng, matched = random.Random(0), 0
     for phrase in phrases * 5:
         tokens = (token for token in phrase.split() if token not in "^…$" and rng.random() < 0.95)
         text = rng.choice([str, str.upper])(" ".join(rng.choice(wording._choices(each)) for each in tokens))

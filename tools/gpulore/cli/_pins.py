@@ -11,11 +11,8 @@ import click
 
 from gpulore.cli._output import progress_bars, say
 from gpulore.knowledge.derived import footnotes
-from gpulore.knowledge.derived.migration import upgraded
-from gpulore.knowledge.library.journal import transaction
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.model import Library
-from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.pins.address import Options
 from gpulore.knowledge.pins.drift import ClaimDrift
@@ -76,14 +73,6 @@ def _progress(name: str, size: int | None) -> Iterator[Callable[[int], object]]:
             say(f"Downloading {name} ({size / 1e6:.0f} MB)")
         task = bars.add_task(name, total=size)
         yield lambda amount: bars.advance(task, amount)
-
-
-@contextmanager
-def editing(path: Path) -> Iterator[Library]:
-    """Lock and load the knowledge base for an edit, which ends with ``save``."""
-    root = find_root(path)
-    with transaction(root):
-        yield upgraded(load_sound(root))
 
 
 def save(edited: Library) -> Library:

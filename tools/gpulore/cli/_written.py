@@ -16,10 +16,12 @@ def one_line(ctx: click.Context, param: click.Parameter, value: str | None) -> s
     return typed_words({str(param.name): value}).get(str(param.name))
 
 
-def print_written(root: Path, written: list[str], output_format: str) -> None:
+def print_written(root: Path, written: list[str], output_format: str, **more: object) -> None:
     if output_format == "json":
-        print_json({"written": written})
+        print_json({"written": written, **more})
     else:
         click.echo("\n".join(f"Wrote {file}" for file in written) or "Nothing had to change.")
     if generated.stale(load(root)):
-        say("The records were not written: `gpulore check` lists what to settle before `gpulore generate`.")
+        say(
+            "The records were not written: `gpulore check` lists what to settle before `gpulore check --fix`."
+        )

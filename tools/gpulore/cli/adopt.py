@@ -27,8 +27,8 @@ from gpulore.support.units import count
 def command(path: Path, owner: str | None, human_only: bool, output_format: str) -> None:
     """Give every skill under PATH an owner, and declare its Markdown files as candidate references.
 
-    It does what `gpulore init` and `gpulore new SKILL` would, for all the skills at once. Text that exists
-    is only added to. A skill that cannot be read is left as it is, and the exit status is then 1.
+    It does what `gpulore init` and `gpulore new SKILL` would, for all the skills at once. A SKILL.md gains
+    at most one line. A skill that cannot be read is left as it is, and the exit status is then 1.
 
     \b
     Example:
@@ -43,7 +43,7 @@ def command(path: Path, owner: str | None, human_only: bool, output_format: str)
         for file in done.written:
             click.echo(f"Wrote {path / file}")
         adopted = f"{count(len(done.skills), 'skill')} and {count(len(done.references), 'reference')}"
-        click.echo(f"Adopted {adopted}. `gpulore check` lists what is left to settle.")
+        click.echo(f"Adopted {adopted}. `gpulore check` lists what is left, and --baseline sets it aside.")
     for file, why in done.left.items():
         say(f"warning: {file} was left as it is: {why}")
     if done.left:

@@ -12,9 +12,11 @@ from gpulore.cli._findings import findings_format_option, print_findings, rules_
 from gpulore.cli._output import say
 from gpulore.knowledge.library import git
 from gpulore.knowledge.library.cache import Cache
+from gpulore.knowledge.library.layout import BASELINE
 from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.tree import find_root
+from gpulore.knowledge.rules.baseline import not_in_baseline
 from gpulore.knowledge.rules.engine import errors_that_block, run_rules
 from gpulore.knowledge.rules.facts import gather
 from gpulore.knowledge.rules.registry import RULES, choose
@@ -30,7 +32,10 @@ from gpulore.support.units import count
 @click.option(
     "--fix",
     is_flag=True,
-    help="First merge git's conflicts, migrate an old lock, and repair footnotes, matrix rows and records.",
+    help="First merge git's conflicts, migrate, and write footnotes, versions, matrix rows and records.",
+)
+@click.option(
+    "--baseline", is_flag=True, help=f"Set today's findings aside in {BASELINE}, so that only new ones fail."
 )
 @click.option(
     "--base",
@@ -44,6 +49,7 @@ def command(
     path: Path,
     strict: bool,
     fix: bool,
+    baseline: bool,
     base: str | None,
     select: list[str],
     ignore: list[str],
@@ -59,6 +65,7 @@ def command(
     Examples:
       gpulore check
       gpulore check --fix
+      gpulore check --baseline
       gpulore check --strict --format github
       gpulore check ../our-skills --select links,invalid-name
     """
@@ -75,8 +82,14 @@ def command(
             from gpulore.knowledge.rules.repairs import repair
 
             fixed = repair(root, rules, cache, revision)
-            library = load(root, cache)
-        findings = run_rules(library, rules, gather(library, cache, revision), cache)
+        if baseline:
+            from gpulore.knowledge.rules.repairs import set_baseline
+
+            for file in set_baseline(root, rules, cache, revision):
+                say(f"Wrote {file}")
+        library = load(root, cache) if fix or baseline else library
+        every = run_rules(library, rules, gather(library, cache, revision), cache)
+        findings = not_in_baseline(library, every)
     for file in fixed:
         left = any(each.path == file and each.kind == "merge-marker" for each in library.problems)
         say(f"Merged {file}, but for what both sides changed" if left else f"Fixed {file}")
@@ -87,7 +100,13 @@ def command(
     }
     sizes = ", ".join(count(number, noun) for noun, number in checked.items() if number or noun == "skill")
     strict = strict or library.config.strict
-    raise click.exceptions.Exit(_print(library, findings, output_format, f"Checked {sizes}.", strict))
+    aside = len(every) - len(findings)
+    summary = f"Checked {sizes}." + (f" The baseline sets {count(aside, 'finding')} aside." if aside else "")
+    raise click.exceptions.Exit(
+        print_findings(
+            findings, output_format, root=root, strict=strict, summary=summary, data={"set_aside": aside}
+        )
+    )
 
 
 def require_skills(library: Library) -> None:
@@ -101,7 +120,8 @@ def require_no_errors(
 ) -> None:
     """For commands that publish: print the errors that stand in the way, if any, and exit 1."""
     if errors := list(filter(counts, errors_that_block(library, Cache(None)))):
-        raise click.exceptions.Exit(_print(library, errors, output_format, "Nothing was written."))
+        status = print_findings(errors, output_format, root=library.root, summary="Nothing was written.")
+        raise click.exceptions.Exit(status)
 
 
 def _resume_collecting() -> None:
@@ -115,9 +135,3 @@ def _base_revision(library: Library, rules: Sequence[CheckRule], base: str | Non
     if wanted and revision is None:
         say("note: no merge base with origin/main, so versions were not compared. Name one with --base.")
     return revision
-
-
-def _print(
-    library: Library, findings: Sequence[Finding], output_format: str, summary: str, strict: bool = False
-) -> int:
-    return print_findings(findings, output_format, root=library.root, strict=strict, summary=summary)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from gpulore.cli._output import format_option, print_json, say
 from gpulore.cli._pins import (
     download_options,
     echo,
-    editing,
     print_lines,
     private_option,
     root_option,
@@ -21,26 +21,40 @@ from gpulore.cli._pins import (
 )
 from gpulore.knowledge.derived.figures import unheld
 from gpulore.knowledge.derived.footnotes import footnote
+from gpulore.knowledge.derived.migration import migrated_files
 from gpulore.knowledge.library.loader import load, load_sound
 from gpulore.knowledge.library.model import Claim, Library, Locator, LocatorKind
 from gpulore.knowledge.library.tree import find_root
-from gpulore.knowledge.pins import citing
+from gpulore.knowledge.markdown.elements import composed
+from gpulore.knowledge.pins import citing, pinning
+from gpulore.knowledge.pins.address import Options, address_of
 from gpulore.knowledge.pins.download import pinned_text
 from gpulore.knowledge.pins.facts import is_confirmed, outdated, unconfirmed
+from gpulore.knowledge.pins.floating import floating_parts
 from gpulore.knowledge.pins.marked import own_words
 from gpulore.knowledge.pins.passages.text import Passage
-from gpulore.knowledge.pins.support import judge
+from gpulore.knowledge.pins.support import judge, lacking_names
 from gpulore.knowledge.publish.install import bundled
+from gpulore.knowledge.rules.repairs import editing
 from gpulore.support.commands import command_line
 
 _LOCATORS: tuple[LocatorKind, ...] = ("lines", "symbol", "heading", "anchor", "page")
+_ABOUT_A_SOURCE = ("path", "commit", "title", "version", "licence")
+_MOST_LINES_OF_A_FILE = 20
 
 
 @click.command("cite")
 @click.argument("ids", metavar="ID...", nargs=-1)
-@click.option("--source", help="The source's id in knowledge/sources.yaml.")
+@click.option("--source", metavar="ID|ADDRESS", help="A listed source, or an address as for `gpulore pin`.")
+@click.option("--path", metavar="FILE", help="With --source: the file in its package, to pin if it is new.")
+@click.option("--commit", metavar="REV", help="For a new source in git: its commit or tag.")
+@click.option("--title", help="For a new source. [default: that of its package]")
+@click.option("--version", help="For a new source that is a web page.")
+@click.option("--licence", "--license", "licence", help="For a new source. [default: that of its package]")
+@click.option("--file", metavar="PATH", help="The claim rests on this file of the repository, such as a log.")
+@click.option("--find", metavar="TEXT", help="The passage is the lines that hold this text.")
 @click.option("--lines", metavar="A-B", help="The passage is these lines.")
-@click.option("--symbol", metavar="NAME", help="The passage is this Python function, class or Class.method.")
+@click.option("--symbol", metavar="NAME", help="The passage is this Python function, class or assigned name.")
 @click.option("--heading", metavar="TEXT", help="The passage is this Markdown, HTML or reST section.")
 @click.option("--anchor", metavar="NAME", help="The passage is this HTML id, table row or definition.")
 @click.option(
@@ -82,12 +96,17 @@ def command(
 
     \b
     Examples:
-      gpulore cite do-bench-flush --source triton --symbol do_bench
+      gpulore cite do-bench-flush --source pkg:pypi/triton@3.2.0 --path testing.py --symbol do_bench
+      gpulore cite cold-start --file results/cold-start.log --lines 12
       gpulore cite do-bench-flush --show
       gpulore cite do-bench-flush
     """
     options = download_options(allow_private)
-    basis = _basis(given)
+    said = typed_words(given)
+    about, find = {key: said.pop(key) for key in _ABOUT_A_SOURCE if key in said}, said.pop("find", None)
+    basis = _basis(said, find)
+    if about and not basis.source:
+        raise click.UsageError(f"--{next(iter(about))} needs --source.")
     if bool(ids) == every:
         raise click.UsageError("Name the claims, or give --all.")
     if any(basis) and (show or len(ids) != 1):
@@ -96,24 +115,22 @@ def command(
         raise click.UsageError("Name the claims that are about one version, and leave out --show.")
     ids = tuple(dict.fromkeys(each.removeprefix("[^").removesuffix("]") for each in ids))
     if show:
-        library = _library_to_show(root, ids)
-        claims = [citing.find_claim(library, each) for each in ids or library.claims]
-        passages = {claim.id: citing.passage_of(library, claim, options) for claim in claims}
-        _print(library, passages, output_format)
-        for claim in outdated(library):
-            if claim.id in passages:
-                text = pinned_text(library.sources[claim.source or ""], options)
-                if lost := citing.lost_passage(library, claim, text):
-                    say(f"warning: {claim.id}: {lost}")
+        _show(_library_to_show(root, ids), ids, options, output_format)
         return
-    with editing(root) as before:
-        library = citing.bind(before, ids[0], basis, options) if any(basis) else before
+    with editing(find_root(root)) as before:
+        library = before
+        if any(basis):
+            library, basis = _resolved(library, basis, about, find, options)
+            library = citing.bind(library, ids[0], basis, options)
         if this_version is not None:
             named = [citing.find_claim(library, each) for each in ids]
             library = citing.tie_to_version(library, named, tied=this_version)
         claims = unconfirmed(library) if every else [citing.find_claim(library, each) for each in ids]
         edited, passages, failures = citing.confirm(library, claims, options, located=basis.at is not None)
+        if any(basis) and failures:
+            raise failures[ids[0]]
         saved = save(edited)
+    _report_new_sources(before, saved)
     _print(saved, passages, output_format)
     for claim_id, error in failures.items():
         say(f"error: {claim_id}: {error}")
@@ -125,6 +142,24 @@ def command(
     click.get_current_context().exit(2 if failures else 0)
 
 
+def _show(library: Library, ids: Sequence[str], options: Options, output_format: str) -> None:
+    claims = [citing.find_claim(library, each) for each in ids or library.claims]
+    passages = {claim.id: citing.passage_of(library, claim, options) for claim in claims}
+    _print(library, passages, output_format)
+    for claim in outdated(library):
+        if claim.id in passages and claim.source:
+            text = pinned_text(library.sources[claim.source], options)
+            if lost := citing.lost_passage(library, claim, text):
+                say(f"warning: {claim.id}: {lost}")
+
+
+def _report_new_sources(before: Library, after: Library) -> None:
+    for source in (each for each in after.sources.values() if each.id not in before.sources):
+        say(f"Pinned {source.id}: {address_of(source)}")
+        for _, what, fix in floating_parts(source):
+            say(f"note: `gpulore check` will fail, since it {what}. {fix}")
+
+
 def _library_to_show(root: Path, ids: Sequence[str]) -> Library:
     """The knowledge base at ``root``, or gpulore's own if only that has the claims, since readers paste
     these commands from gpulore's site wherever they are."""
@@ -132,17 +167,34 @@ def _library_to_show(root: Path, ids: Sequence[str]) -> Library:
     if ids and not library.claims.keys() & ids and (own := bundled()).claims.keys() >= set(ids):
         say("Showing a claim of gpulore's own guides.")
         return own
-    return load_sound(root)
+    return load_sound(root, migrated_files(library))
 
 
-def _basis(given: dict[str, str | None]) -> citing.Basis:
-    said = typed_words(given)
+def _basis(said: dict[str, str], find: str | None) -> citing.Basis:
     locators = [Locator(kind, said.pop(kind)) for kind in _LOCATORS if kind in said]
-    if len(locators) > 1:
-        raise click.UsageError("Give one of --lines, --symbol, --heading, --anchor and --page.")
-    if bool(locators or "source" in said) + ("advice" in said) + ("reported_by" in said) > 1:
-        raise click.UsageError("A claim rests on one of --source, --advice and --reported-by.")
+    if len(locators) + bool(find) > 1:
+        raise click.UsageError("Give one of --find, --lines, --symbol, --heading, --anchor and --page.")
+    if find and "source" not in said:
+        raise click.UsageError("--find needs --source.")
+    grounds = said.keys() & {"source", "file", "advice", "reported_by"}
+    if len(grounds) > 1 or (locators and grounds - {"source", "file"}):
+        raise click.UsageError("A claim rests on one of --source, --file, --advice and --reported-by.")
     return citing.Basis(at=locators[0] if locators else None, **said)
+
+
+def _resolved(
+    library: Library, basis: citing.Basis, about: Mapping[str, str], find: str | None, options: Options
+) -> tuple[Library, citing.Basis]:
+    """The basis as the metadata holds it: a listed source, a locator, and a file's path from the root."""
+    if basis.file:
+        typed = Path(basis.file) if Path(basis.file).exists() else library.root / basis.file
+        path = Path(os.path.relpath(typed.parent.resolve() / typed.name, library.root))
+        return library, basis._replace(file=composed(path.as_posix()))
+    if not basis.source:
+        return library, basis
+    library, source = pinning.source_for(library, basis.source, about, options)
+    at = citing.lines_with(pinned_text(source, options), find) if find else basis.at
+    return library, basis._replace(source=source.id, at=at)
 
 
 def _print(library: Library, passages: Mapping[str, Passage | None], output_format: str) -> None:
@@ -157,7 +209,10 @@ def _print(library: Library, passages: Mapping[str, Passage | None], output_form
             echo(f"{use.path}:{use.line}: {own_words(library, claim, use)}")
         if passage:
             echo()
-            print_lines(passage.lines)
+            is_whole = claim.file and not claim.at
+            print_lines(passage.lines[:_MOST_LINES_OF_A_FILE] if is_whole else passage.lines)
+            if is_whole and len(passage.lines) > _MOST_LINES_OF_A_FILE:
+                echo(f"{'':8}... to line {passage.lines[-1].number}")
         for doubt in _doubts(library, claim, passage):
             echo(doubt, "yellow")
         echo()
@@ -168,13 +223,15 @@ def _doubts(library: Library, claim: Claim, passage: Passage | None) -> Iterator
         yield f"Not confirmed. If the evidence supports it, run `{command_line('cite', claim.id)}`."
     held: tuple[str, ...] = ()
     if passage:
-        held, unrelated = judge(claim, passage.text)
+        held, unrelated, names = judge(claim, passage)
         if unrelated:
             yield "This passage seems to be about something else."
+        if lacking := lacking_names(library, claim, names):
+            yield f"Not found in the passage: {', '.join(lacking)}."
     elif claim.kind == "pinned" and (entry := library.lock.get(claim.id)):
         held = entry.figures
         yield f"Its passage is not in the cache. `{command_line('cite', claim.id, show=True)}` downloads it."
-    if claim.kind in ("pinned", "probed") and (missing := unheld(library, claim, held)):
+    if claim.kind in ("pinned", "probed", "recorded") and (missing := unheld(library, claim, held)):
         yield f"Not found in the evidence: {', '.join(missing)}. Correct it, or give --derived."
 
 
@@ -184,6 +241,7 @@ def _as_json(library: Library, claim: Claim, passage: Passage | None) -> dict[st
         "kind": claim.kind,
         "text": claim.text,
         "source": claim.source,
+        "file": claim.file,
         "at": claim.at and claim.at.as_json(),
         "confirmed": is_confirmed(library, claim),
         "passage": passage and "\n".join(line.text for line in passage.lines),

@@ -11,7 +11,6 @@ from gpulore.cli._output import format_option, print_json, say
 from gpulore.cli._pins import (
     download_options,
     echo,
-    editing,
     print_drift,
     print_tally,
     private_option,
@@ -19,12 +18,14 @@ from gpulore.cli._pins import (
     save,
 )
 from gpulore.knowledge.library.loader import load_sound
+from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.pins.address import NEWEST
 from gpulore.knowledge.pins.download import find_source
 from gpulore.knowledge.pins.drift import Drift, drift, found_unchanged
 from gpulore.knowledge.pins.edits import with_lock
 from gpulore.knowledge.pins.errors import NoMember, SourceError
 from gpulore.knowledge.pins.verifying import pinned_sources
+from gpulore.knowledge.rules.repairs import editing
 
 
 @click.command("drift")
@@ -59,7 +60,7 @@ def command(
     """
     if not source_id and (to or path):
         raise click.UsageError("--to and --path need a SOURCE.")
-    with editing(root) if record else nullcontext(load_sound(root)) as library:
+    with editing(find_root(root)) if record else nullcontext(load_sound(root)) as library:
         sources = [find_source(library, source_id)] if source_id else pinned_sources(library)
         results = drift(library, sources, to or NEWEST, download_options(allow_private), path)
         errors = {each.source.id: each.file for each in results if isinstance(each.file, SourceError)}

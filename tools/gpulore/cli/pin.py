@@ -12,7 +12,6 @@ from gpulore.cli._output import format_option, print_json, say
 from gpulore.cli._pins import (
     download_options,
     echo,
-    editing,
     print_drift,
     print_lines,
     print_tally,
@@ -22,7 +21,8 @@ from gpulore.cli._pins import (
     typed_words,
 )
 from gpulore.knowledge.library.loader import load_sound
-from gpulore.knowledge.library.model import Source
+from gpulore.knowledge.library.model import Locator, Source
+from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.pins import pinning
 from gpulore.knowledge.pins.address import address_of
 from gpulore.knowledge.pins.citing import find_again
@@ -30,6 +30,7 @@ from gpulore.knowledge.pins.download import find_source, parse_address, pinned_t
 from gpulore.knowledge.pins.floating import floating_parts
 from gpulore.knowledge.pins.passages.follow import State
 from gpulore.knowledge.pins.passages.text import SourceText
+from gpulore.knowledge.rules.repairs import editing
 from gpulore.support.commands import command_line
 from gpulore.support.redaction import public_address
 
@@ -44,12 +45,12 @@ from gpulore.support.redaction import public_address
 @click.option("--to", metavar="VERSION", help="Move a listed source to this version, or to the `newest`.")
 @click.option("--package", is_flag=True, help="With --to: move every source that is a file of ID's package.")
 @click.option("--rename", is_flag=True, help="With --to: put the new version in each id that holds the old.")
-@click.option("--title", help="What readers see. [default: ID]")
+@click.option("--title", help="What readers see. [default: that of another file of its package, or ID]")
 @click.option("--version", help="What readers see. [default: the package's version, or the tag]")
 @click.option("--licence", "--license", "licence", help="The source's licence, such as MIT.")
 @click.option("--link", type=public_address, metavar="URL", help="A page for readers; it is never fetched.")
 @click.option("--unpinned", metavar="REASON", help="List the source without a hash, and say why.")
-@click.option("--show", is_flag=True, help="Print the source with line numbers, and change nothing.")
+@click.option("--show", is_flag=True, help="Print the source with line numbers.")
 @click.option("--find", metavar="TEXT", help="Print the lines that hold TEXT, and how to cite them.")
 @root_option
 @private_option
@@ -86,8 +87,8 @@ def command(
     """
     options = download_options(allow_private)
     given = typed_words(fields)
-    if show or find is not None:
-        if address or commit or to or given:
+    if (show or find is not None) and not address:
+        if commit or to or given:
             raise click.UsageError("--show and --find only read: pin the source first.")
         _read(pinned_text(find_source(load_sound(root), source_id), options), find, output_format)
         return
@@ -99,7 +100,7 @@ def command(
         raise click.UsageError("An unpinned source moves with a new address, not with --to.")
     if package and "path" in given:
         raise click.UsageError("--path names one file: leave out --package.")
-    with editing(root) as library:
+    with editing(find_root(root)) as library:
         if not address and (moved_to := to or commit):
             source = find_source(library, source_id)
             sources = pinning.same_package(library, source) if package else [source]
@@ -113,7 +114,10 @@ def command(
                 edited, pinned = pinning.pin(library, source_id, where, given, options)
             results = [pinned]
         save(edited)
-    _print(results, output_format, several=package)
+    if output_format != "json" or not (show or find):
+        _print(results, output_format, several=package)
+    if show or find:
+        _read(pinned_text(results[0].source, options), find, output_format)
 
 
 def _print(results: list[pinning.Pinned], output_format: str, *, several: bool) -> None:
@@ -169,6 +173,10 @@ def _report(pinned: pinning.Pinned) -> None:
             echo(f"{each.claim.id}: {find_again(each.claim.id, source)}")
 
 
+def _option(at: Locator) -> str:
+    return f"--{'symbol' if at.kind == 'assignment' else at.kind} {shlex.quote(at.value)}"
+
+
 def _read(text: SourceText, find: str | None, output_format: str) -> None:
     lines = text.outline.lines
     found = {each.start: each for each in text.find(find)} if find else {}
@@ -187,7 +195,7 @@ def _read(text: SourceText, find: str | None, output_format: str) -> None:
         for index, locators in hits.items():
             print_lines(lines[index : found[index].stop])
             if locators:
-                options = (f"--{kind} {shlex.quote(name)}" for kind, name in locators[:3])
+                options = list(dict.fromkeys(map(_option, locators)))[:3]
                 echo(f"{'':8}in {', '.join(options)}", "cyan")
         if not hits:
             echo(f"{text.name} does not hold {find!r}.")

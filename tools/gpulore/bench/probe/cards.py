@@ -45,5 +45,11 @@ def contradictions(environment: Environment) -> Iterator[str]:
             yield f"{gib:.0f} GiB of memory, but that card has {' or '.join(map(str, sizes))} GB"
 
 
+def cards_in(text: str) -> set[str]:
+    """The cards that a text names. "L2" and "P99" are none, and neither is "A2", which is also a cell."""
+    known = "|".join(_CAPABILITIES).replace("A2|", "")
+    return set(re.findall(rf"\b({known}|[PV]100|[AH]800|A10G|B100|MI\d{{3}}[AX]?)s?\b", text))
+
+
 def _names(name: str, cards: str) -> bool:
     return re.search(rf"\b(?:{cards})\b", name, re.IGNORECASE) is not None

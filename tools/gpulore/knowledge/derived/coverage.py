@@ -1,26 +1,25 @@
-"""What a knowledge base covers, with which claims, and where the gaps are.
-
-The record holds a digest of its inputs and no time, so only a change of content makes it stale.
-"""
+"""What a knowledge base covers, with which claims, and where the gaps are."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gpulore.knowledge.derived import probes
-from gpulore.knowledge.derived.inputs import inputs_digest, installed_files
+from gpulore.knowledge.derived.inputs import installed_files, recorded_revisions, reference_sha256
 from gpulore.knowledge.library.config import Config
-from gpulore.knowledge.library.layout import COVERAGE
-from gpulore.knowledge.library.model import Claim, ClaimKind, Library, Reference, Skill
+from gpulore.knowledge.library.model import Claim, ClaimKind, Library, Reference, Skill, Subject
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.knowledge.pins.marked import claims_in
 
-_REVISION = re.compile(r'"source_revision": "([0-9a-f]{40}|[0-9a-f]{64})"')
+
+class ProposalEntry(Struct, frozen=True):
+    id: str
+    open_conditions: list[str]
 
 
 class SkillEntry(Struct, frozen=True):
@@ -28,6 +27,8 @@ class SkillEntry(Struct, frozen=True):
     path: str
     owner: str | None
     acceptance: str | None
+    open_conditions: list[str]
+    proposed: list[ProposalEntry]
     files: list[str]
     """Exactly what an installed copy holds."""
 
@@ -36,13 +37,21 @@ class ReferenceEntry(Struct, frozen=True):
     id: str
     skill: str
     path: str
+    inputs_sha256: str
+    """A digest of its text, metadata and claims."""
+    source_revision: str | None
+    """The commit given to --source-revision. Freshness does not depend on it."""
     version: str | None
     owner: str | None
     status: str | None
     empirical: str | None
+    open_conditions: list[str]
     scope: str | None
     section: str | None
     cells: list[str]
+    sources: list[str]
+    checks: dict[str, dict[str, list[str]]]
+    """For each probe check that its claims name, the GPUs by outcome."""
     claims: dict[str, int]
 
 
@@ -60,14 +69,8 @@ class CheckEntry(Struct, frozen=True):
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
-    """The content of coverage.json: what a knowledge base covers, and where its gaps are."""
+    """The whole picture, with its totals. ``generated`` stores the parts that branches can merge."""
 
-    format: int = 1
-    kind: str = "coverage"
-    inputs_sha256: str
-    """A digest of the content that this record was made from."""
-    source_revision: str | None
-    """The commit given to --source-revision. Freshness does not depend on it."""
     claims: dict[str, int]
     """The number of claims of each kind."""
     skills: list[SkillEntry]
@@ -81,17 +84,17 @@ class Coverage(Struct, frozen=True, kw_only=True):
 
 
 def coverage(library: Library, source_revision: str | None = None) -> Coverage:
-    """Work out a library's coverage. A recorded source revision is kept until the inputs change."""
-    digest, recorded = inputs_digest(library), library.texts.get(COVERAGE, "")
-    if source_revision is None and digest in recorded and (match := _REVISION.search(recorded)):
-        source_revision = match[1]
+    """Work out a library's coverage. A reference keeps its recorded source revision until it changes."""
+    revisions = recorded_revisions(library)
+    references = [_reference(ref, skill, library) for skill in library.skills for ref in skill.references]
     cells, by_source = _cells(library), _claim_ids(library, "source")
     return Coverage(
-        inputs_sha256=digest,
-        source_revision=source_revision,
         claims=_by_kind(library.claims.values()),
         skills=[_skill(skill, library) for skill in library.skills],
-        references=[_reference(ref, skill, library) for skill in library.skills for ref in skill.references],
+        references=[
+            replace(each, source_revision=revisions.get(each.inputs_sha256) or source_revision)
+            for each in references
+        ],
         cells=cells,
         gaps=[
             f"{layer}/{stage}" for layer, row in cells.items() for stage, paths in row.items() if not paths
@@ -113,29 +116,41 @@ def _by_kind(claims: Iterable[Claim]) -> dict[str, int]:
 
 
 def _skill(skill: Skill, library: Library) -> SkillEntry:
-    acceptance = skill.metadata.acceptance if skill.metadata else None
     return SkillEntry(
         name=composed(skill.name),
         path=composed(skill.path),
         owner=skill.metadata.owner if skill.metadata else None,
-        acceptance=acceptance.state if acceptance else None,
+        acceptance=skill.acceptance.state if skill.acceptance else None,
+        open_conditions=_open_conditions(skill.acceptance),
+        proposed=[ProposalEntry(each.id, _open_conditions(each)) for each in skill.proposed],
         files=installed_files(skill, library),
     )
 
 
+def _open_conditions(subject: Subject | None) -> list[str]:
+    return [str(each) for each in subject.open_conditions] if subject else []
+
+
 def _reference(reference: Reference, skill: Skill, library: Library) -> ReferenceEntry:
+    claims = claims_in(library, reference.file)
+    checks = sorted({claim.check for claim in claims if claim.check})
     return ReferenceEntry(
         id=reference.id,
         skill=composed(skill.name),
         path=composed(reference.file),
+        inputs_sha256=reference_sha256(reference, library),
+        source_revision=None,
         version=reference.version,
         owner=skill.metadata.owner if skill.metadata else None,
         status=reference.status,
         empirical=reference.empirical,
+        open_conditions=_open_conditions(reference),
         scope=reference.scope,
         section=reference.section,
         cells=[f"{layer}/{stage}" for layer, stage in _cells_of(reference, library.config)],
-        claims=_by_kind(claims_in(library, reference.file)),
+        sources=sorted({claim.source for claim in claims if claim.source}),
+        checks={check: probes.outcomes(library, check) for check in checks},
+        claims=_by_kind(claims),
     )
 
 

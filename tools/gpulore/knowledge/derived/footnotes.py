@@ -9,11 +9,11 @@ from gpulore.knowledge.derived import probes
 from gpulore.knowledge.library.model import Claim, Library, Locator, Source
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import composed
+from gpulore.knowledge.pins.quantities import claimed, stated
 from gpulore.support.render import markdown_text
 
 _LONGEST_PATH = 48
 _BACKTICK = "\ue000"  # stands in for a title's backtick, which opens no code span
-_TILDE = "\ue001"  # stands in for a tilde in a footnote of format 1, which does not escape them
 
 
 def footnote(claim: Claim, library: Library) -> str:
@@ -29,17 +29,18 @@ def footnote(claim: Claim, library: Library) -> str:
         text = f"Unverified: no GPU has run the probe `{claim.check}` yet."
     if claim.derived:
         text += f" Derived: {_sentence(claim.derived)}"
-    return _markdown(text if library.lock_format > 1 else text.replace("~", _TILDE))
+    return _markdown(text)
 
 
 def label(claim: Claim, library: Library) -> str:
     """The footnote of an installed skill: the kind of claim, its source's name and what a probe found."""
-    source = _typed_name(library.sources.get(claim.source or "") or Source(id=claim.source or ""), library)
+    source = _typed_name(library.sources.get(claim.source or "") or Source(id=claim.source or ""))
     found = probes.summary(library, claim.check)
     basis = {
         "pinned": f"Pinned: {source}.",
         "unpinned": f"Unverified, source not pinned: {source}.",
         "reported": "Unverified, author-reported: never a threshold.",
+        "recorded": "Recorded by the authors.",
         "advice": "Advice.",
         "probed": "" if found else "Unverified: no GPU has run its probe.",
     }[claim.kind]
@@ -47,19 +48,27 @@ def label(claim: Claim, library: Library) -> str:
     return _markdown(basis + probed)
 
 
-def _typed_name(source: Source, library: Library) -> str:
-    """The source's name, for ``_markdown`` to show as typed. Footnotes of format 1 have it unescaped."""
-    return source_name(source).replace("`", _BACKTICK if library.lock_format > 1 else "`")
+def _typed_name(source: Source) -> str:
+    """The source's name, for ``_markdown`` to show as typed."""
+    return source_name(source).replace("`", _BACKTICK)
 
 
 def _markdown(text: str) -> str:
-    return markdown_text(composed(text)).replace(_BACKTICK, "\\`").replace(_TILDE, "~")
+    return markdown_text(composed(text)).replace(_BACKTICK, "\\`")
 
 
 def _findings(claim: Claim, library: Library) -> str:
-    """What the check found, from the first record of each verdict. A base of format 1 has no such words."""
+    """What the check found: for each verdict, in the run that has the most of the sentence's figures."""
+    figures = claimed(claim.text)
+
+    def rank(each: probes.Found) -> tuple[bool, int, bool]:
+        _, run, result = each
+        shown = stated(result.summary)
+        quoted = sum(any(map(figure.is_stated_by, shown)) for figure in figures)
+        return result.verdict == "inconclusive", -quoted, str(run.gpu) not in claim.text
+
     found: dict[str, str] = {}
-    for _, run, result in probes.results(library, claim.check) if library.lock_format > 1 else ():
+    for _, run, result in sorted(probes.results(library, claim.check), key=rank):
         if not found or result.verdict != "inconclusive":
             found.setdefault(result.verdict, f" On {run.gpu}: {_sentence(result.summary)}")
     return "".join(found.values())
@@ -100,7 +109,7 @@ def passage_name(at: Locator) -> str:
     if at.kind == "page":
         pages = [part.partition(":")[0] for part in at.value.split("-") if ":" in part] or [at.value]
         return f"page{'s' * (len(pages) > 1)} {'-'.join(pages)}"
-    return {"symbol": "`{}`", "anchor": "`#{}`", "heading": 'section "{}"'}[at.kind].format(at.value)
+    return {"anchor": "`#{}`", "heading": 'section "{}"'}.get(at.kind, "`{}`").format(at.value)
 
 
 def _basis(claim: Claim, library: Library) -> str:
@@ -108,11 +117,15 @@ def _basis(claim: Claim, library: Library) -> str:
         return f"Advice, on our own reasoning: {_sentence(claim.advice)}"
     if claim.kind == "reported":
         return f"Unverified, author-reported ({claim.reported_by}): never a threshold."
+    if claim.file:
+        return f"Recorded by the authors: `{claim.file}`" + (
+            f", {passage_name(claim.at)}." if claim.at else "."
+        )
     source = library.sources.get(claim.source or "") or Source(id=claim.source or "")
     member = source.member or ""
     if len(member) > _LONGEST_PATH and member.count("/") > 2:  # sources.yaml has the full path
         member = "/".join(["…", *member.split("/")[-2:]])
-    parts = (_typed_name(source, library), member and f"`{member}`", claim.at and passage_name(claim.at))
+    parts = (_typed_name(source), member and f"`{member}`", claim.at and passage_name(claim.at))
     label = "Pinned" if claim.kind == "pinned" else "Unverified, source not pinned"
     return f"{label}: {', '.join(part for part in parts if part)}.{_currency(claim, source, library)}"
 

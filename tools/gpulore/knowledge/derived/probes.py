@@ -7,6 +7,7 @@ bases have no probe records and `gpulore check` has to start quickly.
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from gpulore.bench.probe.copies import Copy
     from gpulore.bench.probe.results import Result, Run
     from gpulore.support.report import Report
+
+    Found = tuple[str, Run, Result]
+    """A check's result, with its record and the record's path."""
 
 _DECISIVE = ("reproduced", "not_reproduced")
 _ORDER = (*_DECISIVE, "mixed", "inconclusive")
@@ -58,7 +62,7 @@ def _read(library: Library) -> tuple[dict[str, Run], dict[str, GpuloreError]]:
     return valid, invalid
 
 
-def results(library: Library, check: str | None) -> list[tuple[str, Run, Result]]:
+def results(library: Library, check: str | None) -> list[Found]:
     """A check's result in each GPU record, with the record's path; the decisive ones first."""
     found = [
         (path, run, result)
@@ -69,11 +73,17 @@ def results(library: Library, check: str | None) -> list[tuple[str, Run, Result]
     return sorted(found, key=lambda item: item[2].verdict == "inconclusive")
 
 
-def varied_first(library: Library, check: str | None) -> list[tuple[str, Run, Result]]:
+def decisive_verdicts(library: Library, check: str | None) -> set[str]:
+    """Which of ``reproduced`` and ``not_reproduced`` any GPU gave."""
+    found = results(library, check) if check else ()
+    return {str(result.verdict) for _, _, result in found}.intersection(_DECISIVE)
+
+
+def varied_first(library: Library, check: str | None) -> list[Found]:
     """The ``results``, one of each card and power limit before any repeats. A page has room for few."""
     seen: Counter[object] = Counter()
 
-    def rank(found: tuple[str, Run, Result]) -> tuple[bool, int]:
+    def rank(found: Found) -> tuple[bool, int]:
         _, run, result = found
         seen[kind := (run.gpu, run.environment.power_limit_w, result.verdict)] += 1
         return result.verdict == "inconclusive", seen[kind]
@@ -82,14 +92,21 @@ def varied_first(library: Library, check: str | None) -> list[tuple[str, Run, Re
 
 
 def outcomes(library: Library, check: str | None) -> dict[str, list[str]]:
-    """The GPUs on which ``check`` ran, by outcome. A GPU whose records disagree is ``mixed``."""
-    verdicts: dict[str, set[str]] = {}
+    """The GPUs on which ``check`` ran, by outcome. A GPU whose records disagree is ``mixed``.
+
+    Where some of a GPU's runs had another verdict, its name says how many had this one: "H100 (1 of 3 runs)".
+    """
+    verdicts: dict[str, list[str]] = {}
     for _, run, result in results(library, check):
-        verdicts.setdefault(str(run.gpu), set()).add(result.verdict)
+        verdicts.setdefault(str(run.gpu), []).append(result.verdict)
     gpus: dict[str, list[str]] = {outcome: [] for outcome in _ORDER}
     for gpu, seen in sorted(verdicts.items()):
-        decisive = seen.intersection(_DECISIVE) or {"inconclusive"}
-        gpus[decisive.pop() if len(decisive) == 1 else "mixed"].append(gpu)
+        decisive = [verdict for verdict in _DECISIVE if verdict in seen] or ["inconclusive"]
+        share = f"{seen.count(decisive[0])} of {len(seen)} runs"
+        if len(decisive) > 1:
+            gpus["mixed"].append(f"{gpu} (reproduced in {share})")
+        else:
+            gpus[decisive[0]].append(gpu if len(set(seen)) == 1 else f"{gpu} ({share})")
     return {outcome: names for outcome, names in gpus.items() if names}
 
 
@@ -100,7 +117,11 @@ def phrase(outcome: str, gpus: list[str]) -> str:
 
 def summary(library: Library, check: str | None) -> str:
     """Every outcome of ``check`` in words; empty if no GPU ran it."""
-    return "; ".join(phrase(*item) for item in outcomes(library, check).items())
+    return in_words(outcomes(library, check))
+
+
+def in_words(found: Mapping[str, list[str]]) -> str:
+    return "; ".join(phrase(*item) for item in found.items())
 
 
 def copies(library: Library) -> list[Copy]:
@@ -111,6 +132,12 @@ def copies(library: Library) -> list[Copy]:
     from gpulore.bench.probe.copies import find_copies
 
     return list(find_copies(on_gpus))
+
+
+def cards_in(text: str) -> set[str]:
+    from gpulore.bench.probe import cards
+
+    return cards.cards_in(text)
 
 
 def contradictions(run: Run) -> list[str]:

@@ -12,7 +12,7 @@ from gpulore.knowledge.library import layout, model
 from gpulore.knowledge.library.axes import axis_hint, axis_name, slug
 from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.entry import Entry
-from gpulore.knowledge.library.reader import Fields, Reader
+from gpulore.knowledge.library.reader import Fields, Place, Reader
 from gpulore.knowledge.markdown.elements import composed
 
 _PINNED_KEYS = ("source", "at", "source_sha256", "passage_sha256", "claim_sha256")
@@ -71,10 +71,24 @@ def read_lock(reader: Reader) -> tuple[dict[str, model.LockEntry], int]:
             reader.report(file.path, line, f"`{claim}` is of format 2, but the lock is not", _RESTORE_LOCK)
         else:
             data |= {key: value.lower() for key, value in data.items() if key.endswith("_sha256")}
-            data |= {"at": _locator(reader, fields), "figures": tuple(data.get("figures", ()))}
+            data |= {
+                "at": _locator(reader, fields),
+                **{key: tuple(data.get(key, ())) for key in ("figures", "missing_names")},
+            }
             given: dict[str, Any] = dict.fromkeys(_PINNED_KEYS) | data
             lock[claim] = model.LockEntry(claim, **given, line=line)
     return lock, version
+
+
+def read_baseline(reader: Reader) -> tuple[model.SetAside, ...]:
+    file = reader.yaml(layout.BASELINE, "baseline", limits.GENERATED_BYTES)
+    by_path = file.data.get("findings", {}) if file else {}
+    return tuple(
+        model.SetAside(path, rule, about)
+        for path, by_rule in by_path.items()
+        for rule, hashes in by_rule.items()
+        for about in hashes
+    )
 
 
 def read_metadata(
@@ -87,12 +101,21 @@ def read_metadata(
         for marker in document.markers:
             uses[marker.id].append(model.Use(document.path, marker.line, marker.text))
     acceptance, authorship = file.child("acceptance"), file.child("authorship")
+    proposed = {
+        name: model.Proposal(**fields.place, id=name, **_decisions(fields))
+        for name, fields in file.entries("proposed")
+    }
+    references = tuple(
+        _reference(reader, config, skill, name, fields, proposed.pop(name, None))
+        for name, fields in file.entries("references")
+    )
     return model.Metadata(
         **file.place,
         owner=file.data.get("owner"),
         acceptance=_acceptance(acceptance) if acceptance else None,
         authorship=model.Authorship(**authorship.data) if authorship else None,
-        references=tuple(_reference(reader, config, skill, *entry) for entry in file.entries("references")),
+        references=references,
+        proposed=tuple(proposed.values()),
         claims=tuple(
             _claim(reader, skill, name, fields, sources, uses[name])
             for name, fields in file.entries("claims")
@@ -102,12 +125,20 @@ def read_metadata(
 
 def _acceptance(fields: Fields) -> model.Acceptance:
     state, owner = fields.data.get("state"), fields.data.get("owner")
-    return model.Acceptance(**fields.place, state=state, owner=owner, decision=_decision(fields))
+    return model.Acceptance(**fields.place, state=state, owner=owner, **_decisions(fields))
 
 
-def _decision(parent: Fields) -> model.Decision | None:
-    fields = parent.child("decision")
-    return model.Decision(**fields.place, **fields.data) if fields else None
+def _decisions(subject: Fields, before: Sequence[model.Decision] = ()) -> dict[str, Any]:
+    """The fields of a ``Subject``. ``before`` are the decisions on a reference before it was written."""
+    made = [*before, *(_decision(subject.place, data) for data in subject.data.get("earlier_decisions", ()))]
+    if latest := subject.child("decision"):
+        made.append(_decision(latest.place, latest.data))
+    return {"decision": made[-1] if made else None, "earlier_decisions": tuple(made[:-1])}
+
+
+def _decision(place: Place, data: Mapping[str, Any]) -> model.Decision:
+    lists = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
+    return model.Decision(**place, **{**data, **lists})
 
 
 def _on_axis(reader: Reader, reference: Fields, axis: str, known: Sequence[str]) -> tuple[str, ...]:
@@ -123,7 +154,12 @@ def _on_axis(reader: Reader, reference: Fields, axis: str, known: Sequence[str])
 
 
 def _reference(
-    reader: Reader, config: Config, skill: model.Skill, name: str, fields: Fields
+    reader: Reader,
+    config: Config,
+    skill: model.Skill,
+    name: str,
+    fields: Fields,
+    proposal: model.Proposal | None,
 ) -> model.Reference:
     data, matrix = fields.data, fields.data.get("matrix", {})
     stem = name.removesuffix(".md")
@@ -145,7 +181,7 @@ def _reference(
         applicability=data.get("applicability", {}),
         sources=tuple(data.get("sources", ())),
         evidence=tuple(data.get("evidence", ())),
-        decision=_decision(fields),
+        **_decisions(fields, proposal.decisions if proposal else ()),
     )
 
 
@@ -158,12 +194,12 @@ def _claim(
     uses: Sequence[model.Use],
 ) -> model.Claim:
     data, place = fields.data, fields.place
-    grounds = [key for key in ("source", "reported_by", "advice") if key in data]
+    grounds = [key for key in ("source", "file", "reported_by", "advice") if key in data]
     if len(grounds) > 1 or not (grounds or "check" in data):
         what = " and ".join(f"`{key}`" for key in grounds) or "nothing behind it"
-        fix = "Give one of `source`, `reported_by` and `advice`, or a `check` alone."
+        fix = "Give one of `source`, `file`, `reported_by` and `advice`, or a `check` alone."
         reader.report(fields.path, place["line"], f"claim `{name}` has {what}", fix)
-    elif "at" in data and "source" not in data:
+    elif "at" in data and "source" not in data and "file" not in data:
         reader.report(
             fields.path, place["line"], f"claim `{name}` has `at` but no `source`", "Name the source."
         )
@@ -175,6 +211,8 @@ def _kind(claim: Fields, sources: Mapping[str, model.Source]) -> model.ClaimKind
     if "source" in claim.data:
         source = sources.get(claim.data["source"])
         return "unpinned" if source and source.unpinned else "pinned"
+    if "file" in claim.data:
+        return "recorded"
     if "reported_by" in claim.data:
         return "reported"
     return "probed" if "check" in claim.data and "advice" not in claim.data else "advice"

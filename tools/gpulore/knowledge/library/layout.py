@@ -1,6 +1,7 @@
 """Where a knowledge base keeps its files. ``METADATA`` and ``EVALS`` are within a skill's folder."""
 
 CONFIG = "gpulore.yaml"
+BASELINE = "gpulore-baseline.yaml"
 METADATA = "metadata.yaml"
 EVALS = "evals/evals.json"
 OWNERS = "knowledge/owners.yaml"

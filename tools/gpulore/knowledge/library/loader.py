@@ -59,9 +59,12 @@ def load(root: Path, cache: Cache | None = None, unsaved: Mapping[str, str] | No
     reader.kept_text(layout.COVERAGE, limits.GENERATED_BYTES)
     reader.kept_text(layout.COVERAGE_PAGE, limits.GENERATED_BYTES)
     adopted = is_base or any(skill.metadata for skill in skills)
-    for skill in skills if lock_format > 1 or not adopted else ():  # a base of format 1 passes as it is
+    for skill in skills:
         if not config.excludes(evals := skill.path_of(layout.EVALS)):
             reader.kept_text(evals)
+    cited = {claim.file for skill in skills for claim in skill.claims if claim.file}
+    cited_files = {path: file for path in sorted(cited) if (file := reader.cited_file(path))}
+    baseline = from_yaml.read_baseline(reader)
     linked = _follow_links(reader)
     return Library(
         root=tree.root,
@@ -76,6 +79,8 @@ def load(root: Path, cache: Cache | None = None, unsaved: Mapping[str, str] | No
         reference_matrix=matrices[0],
         searchspace_matrix=matrices[1],
         evidence=evidence,
+        cited_files=cited_files,
+        baseline=baseline,
         texts=reader.texts,
         documents=reader.documents,
         paths=frozenset(tree.paths | linked),

@@ -70,7 +70,7 @@ def add_cells(text: str, filings: Sequence[Filing], columns: Sequence[str]) -> s
     listed, unlisted = _by_listing(SEARCHSPACE_MATRIX, text, filings)
     for file, title, section, scope, _, layers, stages in listed:
         text = place_cells(text, file, title, section, scope, layers, stages, columns)
-    text, links = _define_links(text, {each.file: each.title for each in unlisted})
+    links, definitions = _labels(text, {each.file: each.title for each in unlisted})
 
     def add(text: str, group: Sequence[Filing]) -> str:
         cells = defaultdict(list)
@@ -80,7 +80,7 @@ def add_cells(text: str, filings: Sequence[Filing], columns: Sequence[str]) -> s
         for (layer, stage), found in cells.items():
             text, table = _table_under(text, group[0].section, group[0].scope, ["Layer", *columns])
             text = _with_link(*_with_column(text, table, stage, columns), layer, stage, ", ".join(found))
-        return text
+        return _with_definitions(text, group[0].section, [definitions.get(each.file) for each in group])
 
     return _add_by_section(text, unlisted, add)
 
@@ -137,13 +137,11 @@ def place_cells(
                 del missing[cell]
             else:
                 text = without
-    if missing and not link:
-        text, links = _define_links(text, {file: title})
-        link = links[file]
+    links, definitions = _labels(text, {file: title} if missing and not link else {})
     for layer, stage in missing.values():
         text, table = _table_under(text, section, scope, ["Layer", *columns])
-        text = _with_link(*_with_column(text, table, stage, columns), layer, stage, link)
-    return text
+        text = _with_link(*_with_column(text, table, stage, columns), layer, stage, link or links[file])
+    return _with_definitions(text, section, [definitions.get(file)])
 
 
 def place_note(text: str, note: str, section: str) -> str:
@@ -174,8 +172,7 @@ def _add_by_section(text: str, filings: Sequence[Filing], add: Callable[[str, Se
             new.append(add("", group).strip("\n"))
     if not new:
         return text
-    last = read_sections(text, read_blocks(text))[-1]
-    return _extend(text, last, "\n\n".join(new).split("\n"))[0]
+    return join_lines([text.rstrip("\n"), "", "\n\n".join(new)])
 
 
 def _row(file: str, title: str, more_cells: Sequence[str]) -> list[str]:
@@ -255,27 +252,36 @@ def _with_link(text: str, table: Table, layer: str, stage: str, link: str) -> st
     return with_row(text, table, [layer_label(layer), *[""] * (column - 1), link])
 
 
-def _define_links(text: str, titles: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    """The text with a link definition for each file in ``titles``, and each file's link to put in cells.
+def _labels(text: str, titles: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """For each file in ``titles``, the link to put in cells, and the definition that this needs, if any.
 
     A short ``[label]`` keeps the grid readable. If the label cannot be used, the link is an inline one.
     """
-    definitions = dict(link_definitions(without_front_matter(text)))
-    links, new = {}, []
+    targets = dict(link_definitions(without_front_matter(text)))
+    links, definitions = {}, {}
     for file, title in titles.items():
         label = escape_words(posixpath.basename(file).removesuffix(".md"))
-        if label_key(label) not in definitions and "\\" not in label and not label.startswith("^"):
-            definitions[label_key(label)] = _address(file)
-            new.append(f"[{label}]: {_address(file)}")
-        is_defined = definitions.get(label_key(label)) == _address(file)
+        if label_key(label) not in targets and "\\" not in label and not label.startswith("^"):
+            targets[label_key(label)] = _address(file)
+            definitions[file] = f"[{label}]: {_address(file)}"
+        is_defined = targets.get(label_key(label)) == _address(file)
         links[file] = f"[{label}]" if is_defined else _inline_link(file, title)
-    if not new:
-        return text, links
-    lines = text.rstrip("\n").split("\n")
-    closing = dict(takewhile(lambda each: _is_link_definition(each[1]), reversed([*enumerate(lines, 1)])))
-    lines += [] if closing else [""]
-    insert_in_order(lines, {definition: [definition] for definition in new}, closing, len(lines))
-    return join_lines(lines), links
+    return links, definitions
+
+
+def _with_definitions(text: str, title: str, definitions: Sequence[str | None]) -> str:
+    """Add link definitions at the end of a section, where those of other sections never meet them."""
+    if not (new := {each: [each] for each in definitions if each}):
+        return text
+    named = (each for each in read_sections(text, read_blocks(text)) if _same(each.title, title))
+    section, lines = min(named, key=lambda each: each.scope is None), text.split("\n")
+    filled = [
+        (at, lines[at - 1]) for at in range(section.last_line, section.line, -1) if lines[at - 1].strip()
+    ]
+    if not (closing := dict(takewhile(lambda each: _is_link_definition(each[1]), filled))):
+        return _extend(text, section, sorted(new))[0]
+    insert_in_order(lines, new, closing, max(closing))
+    return join_lines(lines)
 
 
 def _is_link_definition(line: str) -> bool:
@@ -289,9 +295,10 @@ def _table_under(text: str, title: str, scope: str, header: Sequence[str]) -> tu
     section = min(named, key=lambda each: each.scope is None, default=None)  # a heading may be repeated
     table = [format_row(header), format_row(["---"] * len(header))]
     if section is None:
-        text, line = _extend(
-            text, sections[-1], [f"## {escape_markup(title)}", "", f"Scope: {scope}", "", *table]
+        text = join_lines(
+            [text.rstrip("\n"), "", f"## {escape_markup(title)}", "", f"Scope: {scope}", "", *table]
         )
+        line = text.count("\n")
     else:
         for found in read_tables(text):
             if section.line < found.header.line <= section.last_line:

@@ -20,8 +20,8 @@ from gpulore.knowledge.markdown.elements import Link
 from gpulore.support.silences import Silence
 
 ProblemKind = Literal["unreadable", "syntax", "schema", "limit", "symlink", "merge-marker"]
-ClaimKind = Literal["pinned", "unpinned", "probed", "reported", "advice"]
-LocatorKind = Literal["lines", "heading", "anchor", "symbol", "page"]
+ClaimKind = Literal["pinned", "unpinned", "probed", "recorded", "reported", "advice"]
+LocatorKind = Literal["lines", "heading", "anchor", "symbol", "assignment", "page"]
 
 
 def is_id(name: str) -> bool:
@@ -107,6 +107,8 @@ class Claim(Entry):
     skill: str
     """The folder of the skill that declares it."""
     source: str | None = None
+    file: str | None = None
+    """A file of this repository, in place of a source."""
     at: Locator | None = None
     check: str | None = None
     reported_by: str | None = None
@@ -125,10 +127,11 @@ class Claim(Entry):
 
 
 class LockEntry(NamedTuple):
-    """What `cite` recorded when a claim was confirmed. Only a pinned claim has the hashes of a passage."""
+    """What `cite` recorded when a claim was confirmed. Only a claim on a source or a file has more hashes."""
 
     claim: str
     source: str | None
+    """The id of its source, or the path of its file."""
     at: Locator | None
     source_sha256: str | None
     passage_sha256: str | None
@@ -142,13 +145,15 @@ class LockEntry(NamedTuple):
     unrelated: bool = False
     """Whether the passage seemed to be about something else."""
     migrated: bool = False
-    """Whether it comes from format 1, which recorded neither ``figures`` nor ``unrelated``."""
+    """Whether its passage was never read for ``figures`` and ``unrelated``, as after a migration."""
     unchanged_in: str | None = None
     """The newest version in which `drift` found the same passage."""
     reader: str | None = None
     """The library that read the passage out of a PDF, with its version."""
     lines: str | None = None
     """Where a passage that ``at`` names by symbol, heading or anchor lies in its source: "95-158"."""
+    missing_names: tuple[str, ...] = ()
+    """The sentence's names in backticks that the passage lacks."""
     line: int = 1
 
 
@@ -157,16 +162,75 @@ class Decision(Entry):
     """An owner's recorded decision."""
 
     owner: str | None = None
+    delegate: str | None = None
     date: str | None = None
     link: str | None = None
     scope: str | None = None
-    conditions: str | None = None
-    delegate: str | None = None
+    status: str | None = None
+    """The status that it gave a reference. One that was typed by hand may not say."""
+    conditions: str | tuple[str, ...] | None = None
+    """The conditions that it sets. Text in their place, such as "none", is a remark that blocks nothing."""
+    met: tuple[int, ...] = ()
+    """The numbers of the earlier conditions that it finds met."""
     content_sha256: str | None = None
+    evidence_sha256: str | None = None
+    """Of what stood behind the reference's claims."""
+    empirical: str | None = None
+    results_sha256: str | None = None
+    """Of the files that showed its ``empirical``."""
+
+
+class Condition(NamedTuple):
+    number: int
+    text: str
+    set_by: Decision
+    met_by: Decision | None
+
+    def __str__(self) -> str:
+        return f"{self.number}. {self.text}"
 
 
 @frozen
-class Reference(Entry):
+class Subject(Entry):
+    """What an owner decides on: a skill's scope, or a reference that is written or proposed."""
+
+    decision: Decision | None = None
+    """The latest."""
+    earlier_decisions: tuple[Decision, ...] = ()
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return (*self.earlier_decisions, self.decision) if self.decision else self.earlier_decisions
+
+    @property
+    def status_decision(self) -> Decision | None:
+        """The latest decision that is not about ``empirical`` alone."""
+        return next((each for each in reversed(self.decisions) if each.status or not each.empirical), None)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """Those of every decision, numbered from 1."""
+        found: list[Condition] = []
+        for decision in self.decisions:
+            found = [c._replace(met_by=decision) if c.number in decision.met else c for c in found]
+            texts = decision.conditions if isinstance(decision.conditions, tuple) else ()
+            found += [Condition(at, text, decision, None) for at, text in enumerate(texts, len(found) + 1)]
+        return found
+
+    @property
+    def open_conditions(self) -> list[Condition]:
+        return [each for each in self.conditions if not each.met_by]
+
+
+@frozen
+class Proposal(Subject):
+    """A reference that was decided on, and is not written yet."""
+
+    id: str
+
+
+@frozen
+class Reference(Subject):
     """A reference as metadata.yaml declares it: ``path`` and ``line`` are in that file."""
 
     id: str
@@ -185,7 +249,6 @@ class Reference(Entry):
     applicability: Mapping[str, str]
     sources: tuple[str, ...]
     evidence: tuple[str, ...]
-    decision: Decision | None
 
     @property
     def title(self) -> str:
@@ -194,12 +257,11 @@ class Reference(Entry):
 
 
 @frozen
-class Acceptance(Entry):
+class Acceptance(Subject):
     """Whether a contribution's scope is accepted."""
 
     state: str | None
     owner: str | None
-    decision: Decision | None
 
 
 class Authorship(NamedTuple):
@@ -216,6 +278,7 @@ class Metadata(Entry):
     authorship: Authorship | None
     references: tuple[Reference, ...]
     claims: tuple[Claim, ...]
+    proposed: tuple[Proposal, ...] = ()
 
     @cached_property
     def claims_by_id(self) -> Mapping[str, Claim]:
@@ -249,6 +312,14 @@ class Skill(NamedTuple):
         return self.metadata.references if self.metadata else ()
 
     @property
+    def proposed(self) -> tuple[Proposal, ...]:
+        return self.metadata.proposed if self.metadata else ()
+
+    @property
+    def acceptance(self) -> Acceptance | None:
+        return self.metadata.acceptance if self.metadata else None
+
+    @property
     def claims(self) -> tuple[Claim, ...]:
         return self.metadata.claims if self.metadata else ()
 
@@ -270,6 +341,22 @@ class Evidence(NamedTuple):
     record: Any
 
 
+class CitedFile(NamedTuple):
+    """A file of the repository that a claim rests on."""
+
+    data: bytes
+    sha256: str
+    """Of its text, whatever its encoding and line ends, or else of its bytes."""
+
+
+class SetAside(NamedTuple):
+    """A finding in the baseline. ``about`` hashes what it is about, so that it outlasts edits nearby."""
+
+    path: str
+    rule: str
+    about: str
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Library:
     """Everything that was read from one tree."""
@@ -284,10 +371,13 @@ class Library:
     tools: tuple[str, ...]
     lock: Mapping[str, LockEntry]
     lock_format: int
-    """1 if the lock is absent, or is of the format that holds pinned claims only."""
+    """1 if the lock is absent, or holds pinned claims only. Only the migration asks."""
     reference_matrix: Matrix | None
     searchspace_matrix: Matrix | None
     evidence: tuple[Evidence, ...]
+    cited_files: Mapping[str, CitedFile]
+    """By path, those that exist."""
+    baseline: tuple[SetAside, ...]
     texts: Mapping[str, str]
     """The text of gpulore.yaml, each metadata.yaml, the files of knowledge/ and the generated records."""
     documents: Mapping[str, Document]

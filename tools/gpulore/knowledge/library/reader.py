@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict, TypeVar
 
 from gpulore.knowledge import limits
 from gpulore.knowledge.library.cache import Cache
-from gpulore.knowledge.library.model import Evidence, Problem, ProblemKind
+from gpulore.knowledge.library.model import CitedFile, Evidence, Problem, ProblemKind
 from gpulore.knowledge.library.tree import Tree
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Footnote, FrontMatter, Marker
@@ -147,6 +147,15 @@ class Reader:
         data, lines, silences = parsed
         self.silences += map(Silence._make, silences)
         return Fields(path, (), data, lines)
+
+    def cited_file(self, path: str) -> CitedFile | None:
+        on_disk = self.tree.spelling(path)
+        if on_disk is None or (data := self._bytes(on_disk, limits.GENERATED_BYTES)) is None:
+            return None
+        try:
+            return CitedFile(data, hashlib.sha256(_decode(data, path).encode()).hexdigest())
+        except _NotTextError:
+            return CitedFile(data, self.digests[on_disk])
 
     def evidence(self, path: str) -> Evidence | None:
         text = self.kept_text(path, limits.GENERATED_BYTES)

@@ -72,6 +72,8 @@ class Sentence(NamedTuple):
     """Inside a ``>`` block."""
     block: int
     """The first line of its paragraph or table row, which tells what sentences belong together."""
+    own_words: str
+    """``prose`` with ``MASK`` for each link, whose title is what someone else called a page."""
 
 
 class Row(NamedTuple):

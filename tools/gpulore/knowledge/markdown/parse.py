@@ -14,7 +14,7 @@ from gpulore.knowledge.markdown.blocks import FRONT_MATTER_OPENING, Block, body_
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Footnote, FrontMatter, Link, Marker, composed
 from gpulore.knowledge.markdown.outline import headings_of
-from gpulore.knowledge.markdown.prose import split_block
+from gpulore.knowledge.markdown.prose import column_markers, split_block
 from gpulore.knowledge.markdown.silences import yaml_silences
 from gpulore.knowledge.markdown.spans import Span, link_targets, read_spans, unescape_entities
 from gpulore.knowledge.yaml.parse import MergeMarkerError, find_merge_marker, parse_yaml
@@ -55,6 +55,8 @@ def parse_document(path: str, text: str) -> tuple[Document, list[GpuloreError]]:
                 silences += _silences(path, block, spans, run_ends)
             if line := find_merge_marker(block.text):
                 errors.append(MergeMarkerError(path, block.line + line - 1, block.text))
+    if any(block.kind == "header" and "[^" in block.text for block in blocks):
+        markers += column_markers(text)
     footnotes = tuple(_footnotes(blocks)) if "[^" in text else ()
     packed = marshal.dumps(links)
     facts = (frozenset(anchors), _targets(links), packed, tuple(markers), footnotes, tuple(silences))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 
 from gpulore.knowledge.markdown.blocks import Block, read_blocks
-from gpulore.knowledge.markdown.elements import MASK, Sentence, composed
+from gpulore.knowledge.markdown.elements import MASK, Marker, Sentence, composed
+from gpulore.knowledge.markdown.figures import figures
 from gpulore.knowledge.markdown.spans import Span, read_spans, unescape_entities
 
 _MARKED_UP = re.compile(r"[\\`<\[*_~&\n]")
@@ -110,8 +112,46 @@ def sentence_ends(block: Block, spans: Sequence[Span]) -> list[int]:
 
 
 def read_sentences(text: str) -> tuple[Sentence, ...]:
+    """Every sentence. A cell with a figure and no marker has the markers of its column's header."""
+    return tuple(sentence for sentence, _ in _with_columns(text))
+
+
+def column_markers(text: str) -> Iterator[Marker]:
+    """The markers that cells have from their headers. Their text begins with the first cell of the row."""
+    for sentence, row in _with_columns(text):
+        if row is not None:
+            words = f"{row}: {sentence.text}" if row else sentence.text
+            yield from (Marker(sentence.line, claim, words) for claim in sentence.markers)
+
+
+def _with_columns(text: str) -> Iterator[tuple[Sentence, str | None]]:
+    """Each sentence, with the name of its row if its markers come from its header."""
+    headers: list[tuple[str, ...]] = []
     prose = (block for block in read_blocks(text) if block.kind not in ("footnote", "html"))
-    return tuple(sentence for block in prose for sentence in split_block(block, read_spans(block)))
+    for (kind, _), run in groupby(prose, lambda block: (block.kind, block.line)):
+        row = [[*split_block(block, read_spans(block))] for block in run]
+        if kind == "header":
+            headers = [cell[0].markers if cell else () for cell in row]
+        for column, cell in enumerate(row):
+            for each in cell:
+                if kind == "cell" and headers[column] and not each.markers and figures(each.own_words):
+                    yield each._replace(markers=headers[column]), row[0][0].text if column and row[0] else ""
+                else:
+                    yield each, None
+
+
+def _links_as_code(spans: Sequence[Span]) -> list[Span]:
+    kept: list[Span] = []
+    opened: list[int] = []
+    for span in spans:
+        if span.kind in ("link", "image"):
+            opened.append(len(kept))
+        if span.kind == "link-end" and opened:
+            index = opened.pop()
+            kept[index:] = [kept[index]._replace(end=span.end, kind="code")]
+        else:
+            kept.append(span)
+    return kept
 
 
 def split_block(block: Block, spans: Sequence[Span]) -> Iterator[Sentence]:
@@ -119,6 +159,9 @@ def split_block(block: Block, spans: Sequence[Span]) -> Iterator[Sentence]:
 
     def written(span: Span) -> str:
         return "" if span.kind in ("marker", "comment") else text[span.start : span.end]
+
+    def read(inside: Sequence[Span], start: int, end: int) -> str:
+        return " ".join(_without_emphasis(_replace(text, inside, start, end, _masked)).split())
 
     for end in sentence_ends(block, spans):
         last = first
@@ -128,14 +171,16 @@ def split_block(block: Block, spans: Sequence[Span]) -> Iterator[Sentence]:
         words = " ".join(_replace(text, inside, start, end, written).split())
         markers = tuple(span.value for span in inside if span.kind == "marker")
         if words or markers:
+            prose = read(inside, start, end)
             yield Sentence(
                 line=line,
                 last_line=line + whole.rstrip().count("\n"),
                 text=composed(words.replace("\\|", "|") if block.is_cell else words),
-                prose=" ".join(_without_emphasis(_replace(text, inside, start, end, _masked)).split()),
+                prose=prose,
                 markers=markers,
                 kind=block.kind,
                 quoted=block.quoted,
                 block=block.line,
+                own_words=read(_links_as_code(inside), start, end) if "]" in whole else prose,
             )
         start, first, line = end, last, line + whole.count("\n")

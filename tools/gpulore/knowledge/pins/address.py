@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gpulore.knowledge.library.model import Source
@@ -22,6 +23,8 @@ class Options:
     reuse_archives: bool = True
     """Whether to read a package from the cache if it is there."""
     progress: Progress = lambda name, size: nullcontext(lambda amount: None)
+    indexes: set[Path] = field(default_factory=set, compare=False)
+    """The channel indexes that this run has downloaded, so that it gets each once."""
 
 
 class Address(NamedTuple):

@@ -6,19 +6,23 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, NoReturn
 
-from gpulore.knowledge.library.model import Claim, Library, Locator, LockEntry, Source
+from gpulore.knowledge.library.headings import heading_of
+from gpulore.knowledge.library.layout import SOURCES
+from gpulore.knowledge.library.model import CitedFile, Claim, Library, Locator, LockEntry, Source
 from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import Options, file_name
 from gpulore.knowledge.pins.download import find_source, pinned_text
 from gpulore.knowledge.pins.edits import require_id, with_keys, with_lock, with_texts
 from gpulore.knowledge.pins.errors import NoPassage, SourceError
-from gpulore.knowledge.pins.facts import entry_of
+from gpulore.knowledge.pins.facts import entry_of, file_flaw
+from gpulore.knowledge.pins.files import file_passage
 from gpulore.knowledge.pins.passages import pdf
 from gpulore.knowledge.pins.passages.follow import follow
 from gpulore.knowledge.pins.passages.text import Passage, SourceText
 from gpulore.knowledge.pins.quantities import claimed
 from gpulore.knowledge.pins.support import judge, lacking
 from gpulore.knowledge.yaml.edit import remove_key, set_key
+from gpulore.knowledge.yaml.groups import move_under, without_repeats
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
 from gpulore.support.spelling import did_you_mean
@@ -28,6 +32,7 @@ class Basis(NamedTuple):
     """The evidence or label that the user gave for a claim. The fields are keys of metadata.yaml."""
 
     source: str | None = None
+    file: str | None = None
     at: Locator | None = None
     advice: str | None = None
     reported_by: str | None = None
@@ -38,7 +43,7 @@ class Basis(NamedTuple):
 class Confirmation(NamedTuple):
     library: Library
     passages: dict[str, Passage | None]
-    """By the id of each confirmed claim. None if it is not pinned, or its passage was not at hand."""
+    """By the id of each confirmed claim. None if it has no passage, or that was not at hand."""
     failures: dict[str, GpuloreError]
 
 
@@ -46,14 +51,26 @@ def find_claim(library: Library, claim_id: str) -> Claim:
     if claim_id not in library.claims:
         guess = did_you_mean(claim_id, library.claims, most=3)
         hint = (
-            f"{guess} To add it, give --source, --advice, --reported-by or --check. "
+            f"{guess} To add it, give --source, --file, --advice, --reported-by or --check. "
             "If it is in another knowledge base, run this in a checkout of that, or name one with --root."
         )
         raise GpuloreError(f"there is no claim {claim_id!r}", hint=hint.lstrip())
     return library.claims[claim_id]
 
 
+def lines_with(text: SourceText, words: str) -> Locator:
+    """The locator of the one place that has ``words``."""
+    places = [Passage(text.outline.lines[each.start : each.stop]) for each in text.find(words)]
+    if len(places) == 1:
+        return places[0].at
+    choices = "; ".join(f"--{each.at.kind} {each.at.value} ({each.text:.70})" for each in places[:8])
+    hint = f"Quote more, or choose: {choices}." if places else "Quote fewer words, exactly as it has them."
+    raise NoPassage(f"{text.name} has {words!r} {len(places)} times", hint=hint)
+
+
 def passage_of(library: Library, claim: Claim, options: Options) -> Passage | None:
+    if claim.file:
+        return file_passage(claim, _cited_file(library, claim))
     if claim.kind != "pinned" or not claim.at:
         return None
     return pinned_text(find_source(library, claim.source or ""), options).locate(claim.at)
@@ -62,23 +79,34 @@ def passage_of(library: Library, claim: Claim, options: Options) -> Passage | No
 def bind(library: Library, claim_id: str, basis: Basis, options: Options) -> Library:
     """Check that the claim's passage exists, then write the claim into its skill's metadata.yaml."""
     require_id(claim_id)
+    located = basis.at is not None
     path = _metadata_path(library, claim_id)
     if old := library.claims.get(claim_id):
-        if not (basis.source or basis.advice or basis.reported_by):
-            kept = Basis(old.source) if basis.at else Basis(old.source, old.at, old.advice, old.reported_by)
-            basis = kept._replace(at=basis.at or kept.at, check=basis.check, derived=basis.derived)
+        if not (basis.source or basis.file or basis.advice or basis.reported_by):
+            labels = (None, None) if basis.at else (old.advice, old.reported_by)
+            basis = Basis(old.source, old.file, basis.at or old.at, *labels, basis.check, basis.derived)
         basis = basis._replace(check=basis.check or old.check, derived=basis.derived or old.derived)
-    if not any(basis._replace(at=None, derived=None)) and not basis.at:
-        raise GpuloreError(f"{claim_id} has no evidence yet", hint="Give --source or --check.")
-    if basis.at and not basis.source:
+    if not any(basis._replace(derived=None)):
+        raise GpuloreError(f"{claim_id} has no evidence yet", hint="Give --source, --file or --check.")
+    if basis.at and not (basis.source or basis.file):
         raise GpuloreError(f"{claim_id} has no source yet", hint="Name it with --source.")
     if basis.source and not (source := find_source(library, basis.source)).unpinned:
-        pinned_text(source, options).locate(basis.at or _no_locator(claim_id, source.id))
+        text = pinned_text(source, options)
+        at = basis.at or _no_locator(claim_id, source.id)
+        basis = basis._replace(at=text.documented(at) if located else at)
+        text.locate(at)
     fields = basis._asdict() | {"at": basis.at and basis.at.as_json()}
     entry = {key: value for key, value in fields.items() if value}
     if old and old.this_version and basis.source:
         entry["this_version"] = True
-    return with_keys(library, [(path, ("claims", claim_id), entry)])
+    bound = with_keys(library, [(path, ("claims", claim_id), entry)])
+    heading, texts = heading_of(bound, bound.claims[claim_id]), {}
+    if not old:
+        texts[path] = move_under(bound.texts[path], "claims", claim_id, heading)
+    if basis.source and all(claim.source != basis.source for claim in library.claims.values()):
+        listed = without_repeats(bound.texts[SOURCES], "sources")
+        texts[SOURCES] = move_under(listed, "sources", basis.source, heading)
+    return with_texts(bound, {path: text for path, text in texts.items() if text != bound.texts[path]})
 
 
 def tie_to_version(library: Library, claims: Iterable[Claim], *, tied: bool) -> Library:
@@ -107,6 +135,8 @@ def confirm(
             entry, passage = entry_of(claim), None
             if claim.kind == "pinned":
                 entry, passage = _pinned_entry(library, claim, text_of, located=located)
+            elif claim.file:
+                entry, passage = _file_entry(claim, _cited_file(library, claim))
             entries[claim.id], result.passages[claim.id] = entry, passage
         except GpuloreError as error:
             result.failures[claim.id] = error
@@ -126,7 +156,7 @@ def _pinned_entry(
         entry = entry._replace(unchanged_in=old.unchanged_in, reader=old.reader)
         kept = entry._replace(
             passage_sha256=old.passage_sha256, lines=old.lines, figures=held, unrelated=old.unrelated
-        )
+        )._replace(missing_names=tuple(name for name in old.missing_names if name in claim.text))
         if cache.load(source.sha256 or "") is None and not lacking(library, claim, held):
             return kept, None
     try:
@@ -138,11 +168,22 @@ def _pinned_entry(
     if not located and (lost := lost_passage(library, claim, text)):
         raise lost
     passage = text.locate(at)
-    figures, unrelated = judge(claim, passage.text)
     if not (kept and kept.passage_sha256 == passage.sha256):
         entry = entry._replace(unchanged_in=None, reader=pdf.reader() if text.is_pdf else None)
     entry = entry._replace(passage_sha256=passage.sha256, lines=None if at.is_place else passage.at.value)
-    return entry._replace(figures=figures, unrelated=unrelated), passage
+    return entry._replace(**judge(claim, passage)._asdict()), passage
+
+
+def _file_entry(claim: Claim, file: CitedFile) -> tuple[LockEntry, Passage]:
+    passage = file_passage(claim, file)
+    entry = entry_of(claim)._replace(source_sha256=file.sha256, **judge(claim, passage)._asdict())
+    return entry._replace(passage_sha256=passage.sha256 if claim.at else file.sha256), passage
+
+
+def _cited_file(library: Library, claim: Claim) -> CitedFile:
+    if flaw := file_flaw(library, claim):
+        raise GpuloreError(f"{claim.file} {flaw}", hint="Name a result that is committed in this repository.")
+    return library.cited_files[claim.file or ""]
 
 
 def lost_passage(library: Library, claim: Claim, text: SourceText) -> NoPassage | None:

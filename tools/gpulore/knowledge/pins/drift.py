@@ -184,14 +184,14 @@ def _follow_claim(
     try:
         if old and (before := old.passage_at(at)):
             fate = follow(at, old, new)
-            return ClaimDrift(claim, fate, _difference(before, fate.passage))
+            return ClaimDrift(claim, fate, difference(before, fate.passage))
         fate = find_by_hash(at, (entry and entry.passage_sha256) or "", new)
     except NoPassage as error:  # the new file cannot be read as text
         return ClaimDrift(claim, Fate(State.GONE), [f"({error.cause})"])
     if fate.state in (State.UNCHANGED, State.MOVED):
         return ClaimDrift(claim, fate, [])
     return ClaimDrift(
-        claim, fate, ["(the pinned passage could not be read)", *_difference(None, fate.passage)]
+        claim, fate, ["(the pinned passage could not be read)", *difference(None, fate.passage)]
     )
 
 
@@ -211,7 +211,7 @@ def is_newer(version: str | None, than: str | None) -> bool:
     return version is not None and version_order(version)[0] > version_order(than or "")[0]
 
 
-def _difference(before: Passage | None, after: Passage | None) -> list[str]:
+def difference(before: Passage | None, after: Passage | None) -> list[str]:
     if before and after and before.sha256 == after.sha256:
         return []
     old, new = (

@@ -25,9 +25,9 @@ def require_id(name: str) -> None:
 
 
 def with_texts(library: Library, texts: Mapping[str, str]) -> Library:
-    """Read the library again with these texts. It keeps its lock, whose migration may not be written yet."""
+    """Read the library again with these texts. It keeps its lock, which ``with_lock`` writes."""
     edited = load_sound(library.root, {**library.unsaved, **texts})
-    return replace(edited, lock=library.lock, lock_format=library.lock_format)
+    return replace(edited, lock=library.lock)
 
 
 def with_keys(library: Library, changes: Iterable[tuple[str, tuple[str, ...], object]]) -> Library:
@@ -39,11 +39,11 @@ def with_keys(library: Library, changes: Iterable[tuple[str, tuple[str, ...], ob
 
 
 def with_lock(library: Library, entries: Mapping[str, LockEntry]) -> Library:
-    """Add ``entries``, and drop those of claims that are gone. The library's lock must be migrated."""
+    """Add ``entries``, and drop those of claims that are gone."""
     lock = {claim: entry for claim, entry in {**library.lock, **entries}.items() if claim in library.claims}
     lock |= {entry.claim: entry for entry in _with_lines(library, lock.values())}
-    text = dump_lock(lock.values())
-    if text == library.texts.get(LOCK, dump_lock([])):
+    text = dump_lock(library, lock)
+    if text == library.texts.get(LOCK, dump_lock(library, {})):
         return library
     texts, unsaved = {**library.texts, LOCK: text}, {**library.unsaved, LOCK: text}
     return replace(library, lock=lock, texts=texts, unsaved=unsaved)

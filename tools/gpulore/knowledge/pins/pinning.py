@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpulore.knowledge.library.model import Library, LockEntry, Source
 from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import Address, File, Options, address_of
-from gpulore.knowledge.pins.download import download, fetch_absent, find_source
+from gpulore.knowledge.pins.download import download, fetch_absent, find_source, parse_address
 from gpulore.knowledge.pins.drift import ClaimDrift, drift, follow_claims, is_newer, path_in, release_of
 from gpulore.knowledge.pins.edits import require_id, with_keys, with_lock
 from gpulore.knowledge.pins.errors import NoMember, SourceError
@@ -38,6 +40,9 @@ def pin(
         raise GpuloreError(
             f"{source_id} has no address", hint=f"Run `{command_line('pin', source_id, 'ADDRESS')}`."
         )
+    if old is None and (sibling := next(iter(_listed_at(library, address)), None)):
+        about = {"title": sibling.title, "version": sibling.version, "licence": sibling.licence}
+        address, given = address_of(sibling) or address, {**about, **given}
     path = given.get("path") or (path_in(address, old) if old else None)
     exact, members = download(address, [path], options)
     file = members[path]
@@ -47,6 +52,66 @@ def pin(
         fetch_absent([old], options)
     version = given.get("version") or _version(old, address, exact)
     return _take(library, old, source_id, exact, file, {**given, "version": version})
+
+
+def source_for(library: Library, named: str, given: Fields, options: Options) -> tuple[Library, Source]:
+    """The source that `cite --source` means, which is pinned first if it is new.
+
+    ``named`` is an address, or the id of a listed source: with a ``path``, of another file beside it.
+    """
+    given = dict(given)
+    commit = given.pop("commit", None)
+    if ":" in named:
+        address, path = parse_address(named, commit)
+    else:
+        source = find_source(library, named)
+        if not ((listed := address_of(source)) and (path := given.get("path"))):
+            if given or commit:
+                hint = f"Change a listed source with `{command_line('pin', named)}`."
+                raise GpuloreError(f"--{next(iter(given), 'commit')} describes a new source", hint=hint)
+            return library, source
+        address = listed
+    path = given["path"] = given.get("path") or path
+    for each in _listed_at(library, address):
+        if each.member == path or (path and (each.member or "").endswith(f"/{path}")):
+            return library, each
+    name, version = _name_and_version(address)
+    if not _listed_at(library, address):
+        given = {"title": name, **given}
+    words = [name, version or given.get("version"), *(path or "").rpartition(".")[0].split("/")]
+    ids = (_as_id([*words[:2], *words[2:][-depth:]]) for depth in range(1, len(words)))
+    numbered = (f"{_as_id(words)}-{number}" for number in itertools.count(2))
+    source_id = next(each for each in itertools.chain(ids, numbered) if each not in library.sources)
+    library, pinned = pin(library, source_id, address, given, options)
+    return library, pinned.source
+
+
+def _listed_at(library: Library, address: Address) -> list[Source]:
+    """The pinned sources at an address, which may leave out a package's qualifiers or give a tag."""
+    location, _, query = (
+        address.location.partition("?") if address.field == "package" else (address.location, "", "")
+    )
+
+    def matches(source: Source) -> bool:
+        if source.package:
+            package, _, qualifiers = source.package.partition("?")
+            return package == location and set(filter(None, query.split("&"))) <= set(qualifiers.split("&"))
+        names = (source.commit, source.version, f"v{source.version}")
+        return source.url == location or (source.git == location and address.commit in names)
+
+    return [source for source in library.sources.values() if source.sha256 and matches(source)]
+
+
+def _name_and_version(address: Address) -> tuple[str, str | None]:
+    last = re.split("[?#]", address.location)[0].rstrip("/").rpartition("/")[2]
+    name, _, version = last.partition("@")
+    if address.field == "package":
+        return name, version
+    return name.rpartition(".")[0] or name, address.commit and address.commit[:12]
+
+
+def _as_id(words: Sequence[str | None]) -> str:
+    return re.sub(r"[^a-z0-9.]+", "-", "-".join(filter(None, words)).lower()).strip("-") or "source"
 
 
 def same_package(library: Library, source: Source) -> list[Source]:

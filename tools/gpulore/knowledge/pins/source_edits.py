@@ -10,6 +10,7 @@ from gpulore.knowledge.library.layout import SOURCES
 from gpulore.knowledge.library.model import Claim, Library, Source
 from gpulore.knowledge.pins.edits import with_keys, with_texts
 from gpulore.knowledge.yaml.edit import remove_key, rename_key, set_key
+from gpulore.knowledge.yaml.groups import without_repeats
 from gpulore.support.errors import GpuloreError
 
 Fields = Mapping[str, str | None]
@@ -20,7 +21,7 @@ _ORDER = (*_ABOUT, "url", "git", "commit", "package", "path", "sha256", "unpinne
 
 
 def with_source(library: Library, source_id: str, fields: Fields) -> Library:
-    text = library.texts.get(SOURCES, "format: 1\n")
+    text = _listed(library)
     if source_id not in library.sources:
         fields = {"title": source_id, **fields}
         entry = {key: fields[key] for key in _ORDER if fields.get(key)}
@@ -32,6 +33,10 @@ def with_source(library: Library, source_id: str, fields: Fields) -> Library:
         for key in (key for key, value in fields.items() if not value and key in present):
             text = remove_key(text, ("sources", source_id, key), SOURCES)
     return with_texts(library, {SOURCES: text})
+
+
+def _listed(library: Library) -> str:
+    return without_repeats(library.texts.get(SOURCES, "format: 1\n"), "sources")
 
 
 def id_at(source: Source, version: str | None) -> str:
@@ -48,9 +53,7 @@ def id_at(source: Source, version: str | None) -> str:
 def renamed(library: Library, old: str, new: str) -> Library:
     """Give a source another id, in its claims, the references that list it and the lock too."""
     _require_free(library, new)
-    library = with_texts(
-        library, {SOURCES: rename_key(library.texts[SOURCES], ("sources", old), new, SOURCES)}
-    )
+    library = with_texts(library, {SOURCES: rename_key(_listed(library), ("sources", old), new, SOURCES)})
     lists = [
         (
             each.path,

@@ -135,9 +135,9 @@ def _compare(library: Library, claim: Claim, source: Source, text: SourceText) -
         yield fault("passage-mismatch", other, LOCK, entry.line)
     if entry.claim_sha256 != claim_sha256(claim):
         yield fault("claim-reworded", "it was reworded after its passage was confirmed")
-    elif library.lock_format > 1 and entry.passage_sha256 == passage.sha256:
+    elif entry.passage_sha256 == passage.sha256:
         # `check` reports what the lock remembers, so only what the lock does not know is reported here.
-        figures, unrelated = judge(claim, passage.text)
+        figures, unrelated, _ = judge(claim, passage)
         unchecked = entry.migrated and not claim.check and len(sharing(library, claim)) == 1
         for figure in lacking(library, claim, figures):
             if unchecked or figure.written in entry.figures:

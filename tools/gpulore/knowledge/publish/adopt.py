@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpulore.knowledge.derived import generated
+from gpulore.knowledge.library.cache import Cache
 from gpulore.knowledge.library.journal import transaction
 from gpulore.knowledge.library.layout import CONFIG, METADATA
 from gpulore.knowledge.library.loader import load
@@ -29,15 +30,15 @@ class Adopted(NamedTuple):
 
 def adopt(path: Path, owner: str | None, *, human_only: bool) -> Adopted:
     root = own_root(path)
-    with transaction(root):
-        library = load(root)
+    with transaction(root), Cache(root) as cache:
+        library = load(root, cache)
         _require_adoptable(library)
         left = {skill.path: why for skill in library.skills if (why := _obstacle(library, skill))}
         start = base_files(library, owner or "maintainers")
         if not any(skill.path in left and skill.metadata is None for skill in library.skills):
             start.pop(CONFIG, None)  # it only excuses plain skills
         write_files(root, start)
-        library = load(root)
+        library = load(root, cache)
         skills = [s for s in library.skills if s.path not in left and (s.metadata is None or undeclared(s))]
         requests = []
         for skill in skills:
@@ -47,7 +48,7 @@ def adopt(path: Path, owner: str | None, *, human_only: bool) -> Adopted:
             )
         texts = new_files(library, *requests) if requests else {}
         write_files(root, texts)
-        written = sorted({*start, *texts, *_write_records(library)})
+        written = sorted({*start, *texts, *_write_records(library, cache)})
     for skill in library.skills:
         nameless = sorted(shadowed(skill).intersection(document.path for document in guidance(skill)))
         left |= dict.fromkeys(nameless, "a reference needs a name of its own that ends in .md")
@@ -55,14 +56,13 @@ def adopt(path: Path, owner: str | None, *, human_only: bool) -> Adopted:
     return Adopted(written, [skill.folder for skill in skills], references, left)
 
 
-def _write_records(before: Library) -> list[str]:
+def _write_records(before: Library, cache: Cache) -> list[str]:
     """Write the first records despite findings in the text, so that `check` then lists only those."""
-    library = load(before.root)
-    if library.problems or any(skill.metadata for skill in before.skills):
-        return refresh_records(before.root)
-    records = generated.stale(library)
+    written, library = refresh_records(before.root, cache), load(before.root, cache)
+    is_first = not (library.problems or any(skill.metadata for skill in before.skills))
+    records = generated.stale(library) if is_first else {}
     write_files(before.root, records)
-    return list(records)
+    return [*written, *records]
 
 
 def _require_adoptable(library: Library) -> None:

@@ -85,6 +85,8 @@ def _provenance(skill: Skill, library: Library) -> Iterator[str]:
         + ("Written with AI assistance. " if authorship and authorship.ai_assisted else "")
         + "A claim's footnote says what kind of evidence it has; the details are below."
     )
+    if acceptance and acceptance.open_conditions:
+        yield _facts({f"condition {each.number}, open": each.text for each in acceptance.open_conditions})
     for reference in skill.references:
         yield from _reference(reference, skill, library)
     if skill.claims:
@@ -112,7 +114,7 @@ def _provenance(skill: Skill, library: Library) -> Iterator[str]:
 
 def _reference(reference: Reference, skill: Skill, library: Library) -> Iterator[str]:
     yield f"## {link(reference.title, reference.file, skill.path_of(PROVENANCE))}"
-    claims, decision = claims_in(library, reference.file), reference.decision
+    claims, decision = claims_in(library, reference.file), reference.status_decision
     unverified = sum(is_unverified(claim, library) for claim in claims)
     yield _facts(
         {
@@ -120,7 +122,10 @@ def _reference(reference: Reference, skill: Skill, library: Library) -> Iterator
             "empirical status": reference.empirical,
             "decision": f"by {decision.owner} on {decision.date}, {decision.link}" if decision else None,
             "decided for the owner by": decision.delegate if decision else None,
-            "conditions": decision.conditions if decision else None,
+            "conditions": decision.conditions if decision and isinstance(decision.conditions, str) else None,
+            **{
+                f"condition {c.number}, {'met' if c.met_by else 'open'}": c.text for c in reference.conditions
+            },
             "version": reference.version,
             "scope": reference.scope,
             "claims": f"{len(claims)}, {unverified} of them unverified",

@@ -7,13 +7,13 @@ from pathlib import Path
 from gpulore.knowledge.library.cache import Cache
 from gpulore.knowledge.library.journal import transaction
 from gpulore.knowledge.library.layout import OWNERS
-from gpulore.knowledge.library.loader import load, load_sound
+from gpulore.knowledge.library.loader import load
 from gpulore.knowledge.library.model import Library, Reference
 from gpulore.knowledge.library.tree import find_root
 from gpulore.knowledge.library.writing import write_files
 from gpulore.knowledge.publish.scaffold import Request, base_files, new_files
 from gpulore.knowledge.rules.registry import RULES
-from gpulore.knowledge.rules.repairs import repair
+from gpulore.knowledge.rules.repairs import editing, repair
 from gpulore.support.errors import GpuloreError
 
 
@@ -39,19 +39,18 @@ def own_root(path: Path) -> Path:
 
 def add_skill_or_reference(root: Path, request: Request) -> tuple[list[str], list[Reference]]:
     """Write what was requested. Return the paths written, and the references that were declared."""
-    with transaction(root):
-        library = load_sound(root)
+    with editing(root) as library:
         require_base(library)
         texts = new_files(library, request)
         write_files(root, texts)
         known = {reference.file for reference in library.references}
         declared = [reference for reference in load(root).references if reference.file not in known]
-        return [*sorted(texts), *refresh_records(root)], declared
+        return sorted({*texts, *refresh_records(root)}), declared
 
 
-def refresh_records(root: Path) -> list[str]:
-    """Write the coverage records again if the base has no errors, and return the paths that changed."""
-    return repair(root, [rule for rule in RULES.values() if rule.family == "records"], Cache(None))
+def refresh_records(root: Path, cache: Cache | None = None) -> list[str]:
+    """Lay out the shared files, and write the records if the base has no errors. Return the changed paths."""
+    return repair(root, [rule for rule in RULES.values() if rule.family == "records"], cache or Cache(None))
 
 
 def require_base(library: Library) -> None:

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from gpulore.knowledge.derived import generated
 from gpulore.knowledge.derived.inputs import installed_files, recorded_files
+from gpulore.knowledge.derived.migration import is_as_saved
 from gpulore.knowledge.library.journal import Transaction, transaction
 from gpulore.knowledge.library.layout import CONFIG, JOURNAL
 from gpulore.knowledge.library.loader import load
@@ -78,7 +79,7 @@ def bundled() -> Library:
 def require_fresh_records(library: Library, path: Path, skills: Sequence[Skill]) -> None:
     """Refuse stale records. For some skills of many, only the lists of their own files have to be right."""
     if len(skills) == len(library.skills):
-        is_stale = library.adopted and bool(generated.stale(library))
+        is_stale = library.adopted and bool(generated.stale(library)) and not is_as_saved(library)
     else:
         listed = recorded_files(library)
         is_stale = any(

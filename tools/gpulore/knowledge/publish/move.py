@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gpulore.knowledge.library.journal import transaction
 from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
-from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.matrix_edit import place_cells, place_note, place_row
 from gpulore.knowledge.library.model import Library, Reference
 from gpulore.knowledge.library.writing import write_files
@@ -16,6 +14,7 @@ from gpulore.knowledge.publish.create import refresh_records
 from gpulore.knowledge.publish.decide import find_owned_skill, find_reference
 from gpulore.knowledge.publish.scaffold import base_files, require_known, section_and_scope
 from gpulore.knowledge.rules.listings import notes, same_title
+from gpulore.knowledge.rules.repairs import editing
 from gpulore.knowledge.yaml.edit import set_key
 from gpulore.support.errors import GpuloreError
 
@@ -33,13 +32,12 @@ class Move(NamedTuple):
 
 def move(root: Path, request: Move) -> list[str]:
     """Write the reference's new place, and return the paths written."""
-    with transaction(root):
-        library = load_sound(root)
+    with editing(root) as library:
         reference = find_reference(find_owned_skill(library, request.skill), request.reference)
         texts = _moved(library, reference, request)
         changed = {path: text for path, text in texts.items() if library.texts.get(path) != text}
         write_files(root, changed)
-        return [*sorted(changed), *refresh_records(root)]
+        return sorted({*changed, *refresh_records(root)})
 
 
 def _moved(library: Library, reference: Reference, request: Move) -> dict[str, str]:

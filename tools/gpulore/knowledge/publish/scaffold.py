@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gpulore.knowledge.library import layout
@@ -16,18 +16,19 @@ from gpulore.knowledge.library.matrix import is_task_title
 from gpulore.knowledge.library.matrix_edit import Filing, add_cells, add_rows
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
-from gpulore.knowledge.markdown.edit import escape_markup
+from gpulore.knowledge.markdown.edit import append_paragraph, escape_markup
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.knowledge.markdown.parse import read_document
 from gpulore.knowledge.publish.guides import REFERENCE_FOLDERS, reference_id, shadowed, undeclared
 from gpulore.knowledge.rules.listings import same_title
-from gpulore.knowledge.rules.pointers import new_pointer, with_pointers
+from gpulore.knowledge.rules.pointers import BLANKET, Pointer, has_blanket, is_mentioned, with_pointer
 from gpulore.knowledge.yaml.edit import dump, set_key
 from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
 
 _NAME = re.compile(r"[^\W_]+(-[^\W_]+)*")
 _ACRONYM = re.compile(r"\b(api|cpu|cuda|gpu|io|llm|nccl)\b", re.IGNORECASE)
+_MOST_LINKS = 3
 _SOURCES = """\
 # What claims cite. `gpulore pin` adds an entry and hashes it: nobody types a hash.
 format: 1
@@ -86,7 +87,7 @@ def base_files(library: Library, owner: str = "maintainers") -> dict[str, str]:
         layout.SEARCHSPACE_MATRIX: _SEARCHSPACE_MATRIX,
     }
     if not library.claims:  # a base that has claims and no lock gets one by migration
-        texts[layout.LOCK] = dump_lock([])
+        texts[layout.LOCK] = dump_lock(library, {})
     if library.skills and not library.adopted:  # so that adopting turns no passing check into a failing one
         texts[layout.CONFIG] = _ADOPTING
     return {path: text for path, text in texts.items() if not os.path.lexists(library.root / path)}
@@ -158,7 +159,7 @@ def find_skill(library: Library, name: str) -> Skill | None:
 
 def _start_skill(library: Library, request: Request, texts: dict[str, str]) -> Skill:
     name = composed(request.skill)
-    _require_name(name)
+    require_name(name)
     homes = Counter(posixpath.dirname(skill.folder) for skill in library.skills if skill.folder)
     folder = posixpath.join(homes.most_common(1)[0][0] if homes else "skills", name)
     path, title = f"{folder}/SKILL.md", _words(name)
@@ -198,7 +199,7 @@ def _find_reference(library: Library, skill: Skill, request: Request, texts: dic
     for document in skill.documents[1:]:
         if reference_id(skill, document).casefold() == name.casefold() and document.path not in nameless:
             return document
-    _require_name(name)
+    require_name(name)
     folder = "reference" if any(file.startswith("reference/") for file in skill.files) else "references"
     path = skill.path_of(f"{folder}/{name}.md")
     for taken in REFERENCE_FOLDERS:  # a new file would hide one of the same name
@@ -233,11 +234,31 @@ def _declare(
         each.path: each.headings[0].text if each.headings else _words(name) for name, each in names.items()
     }
     page = texts.get(skill.path) or (skill.document.text if skill.document else "")
-    folder = skill.path_of("")
-    pointers = (new_pointer(title, file.removeprefix(folder), "candidate") for file, title in titles.items())
-    if absent := [pointer for pointer in pointers if pointer not in page]:
-        texts[skill.path] = with_pointers(page, absent)
+    links = {
+        each: Pointer(
+            titles[each.path], each.path.removeprefix(skill.path_of("")), "candidate", request.use_when
+        )
+        for each in documents
+    }
+    named = links.pop(documents[0]) if request.reference else None
+    edited = _with_blanket(skill, page, links) if links else page
+    if named and not (skill.document and documents[0].path in skill.document.targets):
+        edited = with_pointer(skill, edited, named)
+    elif named and not re.search(rf"{re.escape(named.link)}.*candidate", edited):
+        edited = _with_blanket(skill, edited, {})
+    if edited != page:
+        texts[skill.path] = edited
     return [Filing(file, title, section, scope, use_when, layers, stages) for file, title in titles.items()]
+
+
+def _with_blanket(skill: Skill, page: str, links: Mapping[Document, Pointer]) -> str:
+    """Add one line that gives existing references their status, and leads to those that nothing mentions."""
+    lost = [link for document, link in links.items() if not is_mentioned(skill, document)]
+    folders = [f"`{each.file.partition('/')[0]}/`" if "/" in each.file else each.link for each in lost]
+    more = [each.link for each in lost] if len(lost) <= _MOST_LINKS else dict.fromkeys(folders)
+    sentences = [] if has_blanket(skill) or BLANKET in page else [BLANKET]
+    sentences += [f"See also {', '.join(more)}."] if more else []
+    return append_paragraph(page, " ".join(sentences)) if sentences else page
 
 
 def section_and_scope(
@@ -258,7 +279,7 @@ def _words(name: str) -> str:
     return _ACRONYM.sub(lambda match: match[0].upper(), name.replace("-", " ").capitalize())
 
 
-def _require_name(name: str) -> None:
+def require_name(name: str) -> None:
     if not _NAME.fullmatch(name) or name != name.lower() or len(name) > 64:
         raise GpuloreError(
             f"{name!r} is not a name", hint="Use up to 64 lower-case letters, digits and hyphens: gpu-timing."

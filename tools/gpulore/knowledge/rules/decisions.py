@@ -10,7 +10,7 @@ from gpulore.knowledge.library.layout import OWNERS
 from gpulore.knowledge.library.model import Decision, Library
 from gpulore.knowledge.rules.rule import Fault, at
 
-_FIELDS = ("owner", "date", "link", "scope", "conditions")
+_FIELDS = ("owner", "date", "link", "scope")
 
 
 def is_placeholder(value: str) -> bool:
@@ -22,8 +22,11 @@ def decision_faults(decision: Decision, owner: str | None, library: Library) -> 
     """Report what a decision lacks, and whether someone other than ``owner`` or its delegate made it."""
     given = {key: value for key in _FIELDS if (value := getattr(decision, key)) and not is_placeholder(value)}
     if lacking := [f"`{key}`" for key in _FIELDS if key not in given]:
-        fix = "Fill in what was decided; `conditions: none` will do if there are none."
+        fix = "Fill in what was decided."
         yield at(decision, "", f"the decision lacks {', '.join(lacking)}", fix)
+    conditions = [decision.conditions] if isinstance(decision.conditions, str) else decision.conditions
+    if not conditions or any(map(is_placeholder, conditions)):
+        yield at(decision, "conditions", "the decision lacks `conditions`", "Say what they are, or `none`.")
     if owner and given.get("owner", owner) != owner:
         message = f"the decision is by `{decision.owner}`, but the owner is `{owner}`"
         yield at(decision, "owner", message, "Record the owner's own decision.")

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from gpulore.knowledge.derived.migration import has_old_lock
 from gpulore.knowledge.library.cache import Cache, digest
 from gpulore.knowledge.library.model import Library
+from gpulore.knowledge.rules.baseline import not_in_baseline
 from gpulore.knowledge.rules.facts import Facts, gather
 from gpulore.knowledge.rules.families.silences import OtherRules
 from gpulore.knowledge.rules.registry import ALWAYS_ON, RULES, choose
@@ -18,6 +20,8 @@ from gpulore.support.silences import apply_silences
 
 def run_rules(library: Library, rules: Sequence[CheckRule], facts: Facts, cache: Cache) -> list[Finding]:
     """Every finding that is not silenced, sorted by place."""
+    if has_old_lock(library):  # the other rules would report what the migration mends
+        rules = [rule for rule in rules if rule.name in ALWAYS_ON]
     found = {*_by_skill(library, _reading(rules, "skill"), cache)}
     library_rules = _reading(rules, "library", "facts")
 
@@ -44,7 +48,7 @@ def errors_that_block(library: Library, cache: Cache) -> list[Finding]:
     The rules on the coverage records are left out, since stale records must not stop their own repair.
     """
     rules = [rule for rule in choose(library.config) if rule.family != "records"]
-    findings = run_rules(library, rules, gather(library, cache), cache)
+    findings = not_in_baseline(library, run_rules(library, rules, gather(library, cache), cache))
     return [finding for finding in findings if finding.severity == "error"]
 
 
@@ -77,6 +81,7 @@ def _contents(library: Library) -> Iterable[str]:
     others = {path: document.text for path, document in library.documents.items() if path not in in_skills}
     yield repr([(skill.folder, skill.name, skill.digest) for skill in library.skills])
     yield repr(library.problems)
+    yield repr({path: file.sha256 for path, file in library.cited_files.items()})
     yield "\0".join(sorted(library.paths))
     for path, text in (others | dict(library.texts)).items():
         yield from (path, text)

@@ -31,7 +31,7 @@ class Vocabulary(NamedTuple):
     front_matter_keys: tuple[str, ...]
 
 
-Repair = Callable[[Library, Sequence[Finding]], Mapping[str, str]]
+Repair = Callable[[Library, Sequence[Finding], Facts], Mapping[str, str]]
 """Takes a rule's findings, and returns the new text of each file that it can safely repair."""
 Reads = Literal["skill", "library", "facts", "other_rules"]
 _HOW_PHRASES_MATCH = (
@@ -91,9 +91,11 @@ def library_rule(
     return lambda check: define(check, "library", severity, repair)
 
 
-def facts_rule(severity: Severity) -> Callable[[Callable[[Library, Facts], Iterable[Fault]]], CheckRule]:
+def facts_rule(
+    severity: Severity, *, repair: Repair | None = None
+) -> Callable[[Callable[[Library, Facts], Iterable[Fault]]], CheckRule]:
     """A rule that also needs what git or the download cache knows."""
-    return lambda check: define(check, "facts", severity)
+    return lambda check: define(check, "facts", severity, repair)
 
 
 def at(entry: Entry, key: str, message: str, fix: str) -> Fault:

@@ -35,8 +35,13 @@ def dump(data: Mapping[str, object]) -> str:
     return _write(_node(data, 0)) + "\n" if data else ""
 
 
-def set_key(text: str, keys: Sequence[str], value: object, path: str | None = None) -> str:
-    """Add or replace the value at ``keys``, keeping the parts that are equal. Errors name ``path``."""
+def set_key(
+    text: str, keys: Sequence[str], value: object, path: str | None = None, *, after: str = ""
+) -> str:
+    """Add or replace the value at ``keys``, keeping the parts that are equal. Errors name ``path``.
+
+    A new key follows the key ``after``, if its mapping has that.
+    """
     expected, parent = _read(text, keys)
     old, parent[keys[-1]] = parent.get(keys[-1], ...), parse_yaml(_inline(value), "").data
     if old == parent[keys[-1]]:
@@ -47,7 +52,7 @@ def set_key(text: str, keys: Sequence[str], value: object, path: str | None = No
         for key in old.keys() - value.keys():
             text = remove_key(text, (*keys, key), path)
         return text
-    return _checked(_set(text, keys, value), expected, keys, path)
+    return _checked(_set(text, keys, value, after), expected, keys, path)
 
 
 def remove_key(text: str, keys: Sequence[str], path: str | None = None) -> str:
@@ -99,33 +104,37 @@ def _find(text: str, keys: Sequence[str]) -> tuple[yaml.Node | None, list[_Entry
     return node, found
 
 
-def _set(text: str, keys: Sequence[str], value: Any) -> str:
+def _set(text: str, keys: Sequence[str], value: Any, after: str) -> str:
     node, found = _find(text, keys)
     for key in reversed(keys[len(found) :]):
         value = {key: value}
     if len(found) < len(keys) and isinstance(node, yaml.MappingNode) and node.value:
-        return _append(text, node, keys[len(found)], value[keys[len(found)]], len(found) + 1)
+        return _append(text, node, keys[len(found)], value[keys[len(found)]], len(found) + 1, after)
     if found:
         return _replace(text, found[-1], value, len(found))
-    comments = text if node is None else text[: node.start_mark.index] + text[node.end_mark.index :]
-    return (f"{comments.rstrip()}\n" if comments.strip() else "") + dump(value)
+    rest = text if node is None else text[: node.start_mark.index] + text[node.end_mark.index :]
+    return (f"{rest.rstrip()}\n" if rest.strip() else "") + dump(value)
 
 
-def _append(text: str, mapping: yaml.MappingNode, key: str, value: object, depth: int) -> str:
+def _append(text: str, mapping: yaml.MappingNode, key: str, value: object, depth: int, after: str) -> str:
     """Add an entry in the style of the one before it.
 
     A claim, source or reference follows its alphabetical neighbour, so that two branches seldom add theirs
     in one place. Anything else goes last.
     """
     is_listed = depth == 2 and all(isinstance(each, yaml.MappingNode) for _, each in mapping.value)
-    earlier = [pair for pair in mapping.value if pair[0].value < key] if is_listed else []
+    earlier = [
+        pair for pair in mapping.value if (pair[0].value < key if is_listed else pair[0].value == after)
+    ]
     last_key, last = max(earlier, key=lambda pair: pair[0].value, default=mapping.value[-1])
-    end, margin = _end(text, last), " " * last_key.start_mark.column
+    end, margin = text_end(text, last), " " * last_key.start_mark.column
     if mapping.flow_style:
         gap = f"\n{margin}" if last_key.start_mark.line > mapping.start_mark.line else " "
         return f"{text[:end]},{gap}{_inline({key: value})[1:-1]}{text[end:]}"
-    one_line = bool(last.flow_style) if isinstance(last, yaml.MappingNode) and depth > 1 else None
+    one_line = bool(last.flow_style) if isinstance(last, yaml.MappingNode) and is_listed else None
     end = _line_end(text, end)
+    if inner_comments := re.compile(rf"(?:(?:\n *)*\n{margin} +#.*)+").match(text, end):
+        end = inner_comments.end()  # they belong to the entry above
     return f"{text[:end]}\n{_block_entry(text, margin, key, _node(value, depth, one_line))}" + (
         text[end:] or "\n"
     )
@@ -134,7 +143,7 @@ def _append(text: str, mapping: yaml.MappingNode, key: str, value: object, depth
 def _replace(text: str, entry: _Entry, value: object, depth: int) -> str:
     """Replace the entry's value, keeping its style and the comment beside it."""
     old, colon = entry.value, _after_colon(text, entry)
-    end = max(colon, _end(text, old))
+    end = max(colon, text_end(text, old))
     if entry.parent.flow_style:
         return f"{text[:colon]} {_inline(value)}{text[end:]}"
     one_line = bool(old.flow_style) if isinstance(old, yaml.MappingNode) and old.value else None
@@ -146,33 +155,31 @@ def _replace(text: str, entry: _Entry, value: object, depth: int) -> str:
 
 def _remove(text: str, found: list[_Entry]) -> str:
     parent, key, value = found[-1]
-    start, end = key.start_mark.index, _end(text, value)
+    start, end = key.start_mark.index, text_end(text, value)
     if parent.flow_style:
         if comma := re.compile(r"\s*,\s*").match(text, end):
             return text[:start] + text[comma.end() :]
         return text[:start].rstrip().removesuffix(",") + text[end:]
     end, column = _line_end(text, end), key.start_mark.column
-    comments = "".join(
-        f"{' ' * column}{each}\n" for each in re.findall("#.*", _blank_scalars(text)[start:end])
-    )
-    text = text[: start - column] + comments + text[end + 1 :]
+    kept = "".join(f"{' ' * column}{each}\n" for each in comments(text, start, end))
+    text = text[: start - column] + kept + text[end + 1 :]
     if len(parent.value) == 1 and len(found) > 1:  # without braces, the emptied parent would be null
         colon = _after_colon(text, found[-2])
         return f"{text[:colon]} {{}}{text[colon:]}"
     return text
 
 
-def _blank_scalars(text: str) -> str:
-    """Replace the keys and values with spaces, so that each ``#`` that is left begins a comment."""
+def comments(text: str, first: int = 0, last: int | None = None) -> list[str]:
+    """The comments between two indexes. A ``#`` in a key or a value begins none."""
     characters = list(text)
     for token in yaml.scan(text, loader_class()):
         if isinstance(token, yaml.ScalarToken):
             start, end = token.start_mark.index, token.end_mark.index
             characters[start:end] = " " * (end - start)
-    return "".join(characters)
+    return re.findall("#.*", "".join(characters[first:last]))
 
 
-def _end(text: str, node: yaml.Node) -> int:
+def text_end(text: str, node: yaml.Node) -> int:
     """The index after the node's last character. Its own end mark runs on over blank lines and comments."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
@@ -195,7 +202,7 @@ def _block_entry(text: str, margin: str, key: str, value: yaml.Node) -> str:
 
 
 def _inline(value: object) -> str:
-    return _write(_node([value]))[1:-1]
+    return _write(_node([value], one_line=True))[1:-1]
 
 
 def _write(node: yaml.Node, indent: int = _INDENT) -> str:
@@ -211,7 +218,10 @@ def _node(value: object, depth: int = 0, one_line: bool | None = None) -> yaml.N
         pairs = [(_node(key), _node(item, depth + 1, one_line or None)) for key, item in value.items()]
         return yaml.MappingNode(yaml.SafeDumper.DEFAULT_MAPPING_TAG, pairs, flow_style=one_line)
     if isinstance(value, list | tuple):
-        items = [_node(item, one_line=True) for item in value]
-        return yaml.SequenceNode(yaml.SafeDumper.DEFAULT_SEQUENCE_TAG, items, flow_style=True)
+        # Names go on one line. Mappings and sentences get lines of their own, unless they all fit on one.
+        is_short = all(isinstance(item, int | str) and " " not in str(item) for item in value)
+        one_line = one_line or is_short or len(_inline(value)) <= _ONE_LINE_WIDTH
+        items = [_node(item, depth + 1, one_line or None) for item in value]
+        return yaml.SequenceNode(yaml.SafeDumper.DEFAULT_SEQUENCE_TAG, items, flow_style=one_line)
     quoted = isinstance(value, str) and (not value.isprintable() or _NUMBER_IN_YAML_1_2.fullmatch(value))
     return yaml.representer.SafeRepresenter(default_style='"' if quoted else None).represent_data(value)

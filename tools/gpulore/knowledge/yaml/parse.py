@@ -203,6 +203,9 @@ class _Builder:
             place = (*keys, event.value)
             if event.value in items:
                 cause = f"duplicate key `{event.value}`: it is also on line {self.lines[place]}"
+                # Two branches that pin the same file merge into a list that has its entry twice.
+                if keys == ("sources",) and self.value(self.next(), place) == items[event.value]:
+                    continue
                 raise self.error(event, cause, "Keep one of the two.")
             self.lines[place] = event.start_mark.line + 1
             items[event.value] = self.value(self.next(), place)

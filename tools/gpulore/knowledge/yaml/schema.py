@@ -22,6 +22,7 @@ _EXPECTED = {
     "array": "a list",
     "string": "text",
     "boolean": "true or false",
+    "integer": "a number from 1",
 }
 _ABOUT_PARTS = ("items", "properties", "additionalProperties", "propertyNames")
 _CHECKED_LATER = ("anyOf", "oneOf", "minProperties", "maxProperties")  # see library/from_yaml.py
@@ -100,6 +101,8 @@ def _enforced(schema: Any, definitions: Any) -> Any:
 def _coerce(value: Any, schema: Any) -> Any:
     """Turn the typed text into the types that the schema asks for. What cannot be turned stays as it is."""
     match schema and schema["type"], value:
+        case ["string", "array"], _:
+            return _coerce(value, schema | {"type": "array" if isinstance(value, list) else "string"})
         case "object", dict() | None:
             known = schema.get("properties", {})
             return {
@@ -116,13 +119,15 @@ def _coerce(value: Any, schema: Any) -> Any:
             )
         case "boolean", str():
             return _BOOLEANS.get(value.lower(), value)
+        case "integer", str() if "exclusiveMinimum" in schema and re.fullmatch("[1-9][0-9]{0,8}", value):
+            return int(value)
         case "integer", str() if value.removesuffix(".0") in map(str, _formats(schema)):
             return int(value.removesuffix(".0"))
     return value
 
 
 def _formats(schema: Any) -> list[int]:
-    """The values that the schema of a ``format`` key allows. No other key is a number."""
+    """The values that the schema of a ``format`` key allows."""
     return list(range(1, schema.get("maximum", 1) + 1))
 
 
@@ -158,7 +163,9 @@ def _describe(keyword: str, value: Any, schema: Any, keys: Keys) -> Iterator[_Fa
     name, known = _name(keys), schema.get("properties", {})
     match keyword:
         case "type":
-            expected = _EXPECTED.get(schema["type"]) or " or ".join(map(str, _formats(schema)))
+            types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+            allowed = map(str, _formats(schema)) if keys == ("format",) else map(_EXPECTED.__getitem__, types)
+            expected = " or ".join(allowed)
             shapes: dict[type, str] = {dict: "a mapping", list: "a list"}
             found = f"`{value:.60}`" if isinstance(value, str) else shapes.get(type(value), "empty")
             hint = "Put it in quotes." if schema["type"] == "string" and value else f"Make it {expected}."

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from gpulore.knowledge.library import layout, model
 from gpulore.knowledge.library.loader import load
-from gpulore.knowledge.library.lock import FORMAT, dump_lock
 from gpulore.knowledge.library.merging.markdown_files import merge_markdown
 from gpulore.knowledge.library.merging.versions import Versions
 from gpulore.knowledge.library.merging.yaml_files import merge_yaml
@@ -37,9 +36,6 @@ def merged_files(library: model.Library) -> dict[str, str]:
     if not conflicted:
         return texts
     merged = load(library.root, unsaved=texts)
-    is_sound = all(problem.path != layout.LOCK for problem in merged.problems)
-    if layout.LOCK in texts and is_sound and merged.lock_format == FORMAT:
-        texts[layout.LOCK] = dump_lock(merged.lock.values())  # to sort it
     for path in conflicted.keys() - yaml_files:
         texts[path] = merge_markdown(path, conflicted[path], merged.claims)
     return texts

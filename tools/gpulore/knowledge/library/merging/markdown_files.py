@@ -18,7 +18,7 @@ from gpulore.support.errors import GpuloreError
 from gpulore.support.git import ask_git
 
 _MATRICES = (REFERENCE_MATRIX, SEARCHSPACE_MATRIX)
-_PROSE, _TABLE_HEAD, _DEFINITIONS = "the text", "the head of the table", "the link definitions"
+_PROSE, _TABLE_HEAD = "the text", "the head of the table"
 _HUNK = re.compile(r"^<{40} ours\n(.*?)^\|{40} base\n(.*?)^={40}\n(.*?)^>{40} theirs\n", re.M | re.S)
 _DEFINITION = r"\[[^\]\n]+\]:"
 _RULE = r"\|[ :|-]*-[ :|-]*\n"
@@ -34,21 +34,18 @@ def merge_markdown(path: str, versions: Versions, claims: Collection[str]) -> st
     if path not in _MATRICES:
         return _merge_lines(path, versions, claims)
     parts = []
-    for name, section in sorted(versions.by_entry(_sections), key=lambda each: each[0] == _DEFINITIONS):
+    for name, section in versions.by_entry(_sections):
         text = section.settled()
-        if text is None and name != _DEFINITIONS and not (section.ours and section.theirs):
+        if text is None and not (section.ours and section.theirs):
             text = section.conflict(name)
         parts.append(_merge_lines(path, section, claims) if text is None else text)
     return "\n".join(filter(None, parts))
 
 
 def _sections(text: str) -> Entries:
-    body, *closing = re.split(rf"(?m)((?:^(?!\[\^){_DEFINITION}.*\n)+)\s*\Z", text, maxsplit=1)
-    for section in filter(str.strip, re.split(r"(?m)^(?=## )", body)):
+    for section in filter(str.strip, re.split(r"(?m)^(?=## )", text)):
         title = section.partition("\n")[0] if section.startswith("## ") else ""
         yield " ".join(title.casefold().split()), section.strip("\n") + "\n"
-    if closing:
-        yield _DEFINITIONS, closing[0]
 
 
 def _merge_lines(path: str, versions: Versions, claims: Collection[str]) -> str:
@@ -71,8 +68,10 @@ def _merge_hunk(path: str, hunk: Versions, claims: Collection[str]) -> str:
         return hunk.conflict(_PROSE)
     entries = [(name, each, _merge_unit(path, name, each, claims)) for name, each in hunk.by_entry(split)]
     has_rows = any(name.startswith("the row") and text for name, _, text in entries)
-    merged = ""
-    for name, entry, text in sorted(entries, key=lambda each: not each[0]):
+    merged = ""  # a matrix's link definitions must follow all of its rows
+    for name, entry, text in sorted(
+        entries, key=lambda each: (not each[0], path in _MATRICES and each[0][:1] == "[")
+    ):
         if name == _TABLE_HEAD and has_rows and not text:  # one side removed the table, the other added a row
             merged += entry.ours or entry.theirs
         elif merged.strip() and text.strip() and not re.match(rf"\n|{_OPENER}|<<<", text):

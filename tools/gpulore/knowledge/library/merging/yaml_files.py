@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from gpulore.knowledge.library.merging.versions import Entries, Versions, merge_lists
-from gpulore.knowledge.yaml.edit import set_key
-from gpulore.knowledge.yaml.parse import loader_class, parse_yaml
+from gpulore.knowledge.yaml.edit import comments, set_key
+from gpulore.knowledge.yaml.parse import DISAGREEMENT, loader_class, parse_yaml
 
 _Keys = tuple[str, ...]
 _OPENING = re.compile(r"(?: *(?:#.*)?\n)*.*?:(?: +\{\})? *(?:#.*)?\n")
@@ -41,19 +41,41 @@ def _merge_entry(entry: Versions, keys: _Keys) -> str:
     if (text := entry.settled()) is not None:
         return text
     if not keys[-1]:  # the comments at the end
-        return "".join(merge_lists(*(side.splitlines(keepends=True) for side in entry)))
+        return "".join(merge_lists(*(re.findall(r".*\n(?: *\n)*", side) for side in entry)))
+    return _with_lost_comments(_merge_changed(entry, keys), entry)
+
+
+def _with_lost_comments(merged: str, entry: Versions) -> str:
+    """Put each comment that a side added, and that the merged entry lacks, on a line above it."""
+    if not merged or DISAGREEMENT.search(merged):
+        return merged
+    base, ours, theirs = map(comments, entry)
+    kept = comments(merged)
+    margin = re.findall(r"(?m)^( *)[^\s#]", merged)[0]
+    lost = [each for each in dict.fromkeys([*ours, *theirs]) if each not in base and each not in kept]
+    return "".join(f"{margin}{comment}\n" for comment in lost) + merged
+
+
+def _merge_changed(entry: Versions, keys: _Keys) -> str:
     if not _is_whole(keys) and (parts := _opened(entry)):
         openings, bodies = parts
-        return (openings.settled() or openings.ours) + _merge_mapping(bodies, keys)
+        opening = _with_lost_comments(openings.settled() or openings.ours, openings)
+        return opening + _merge_mapping(bodies, keys)
     for meaning in (_value, _confirmed) if _is_whole(keys) else (_value,):
-        if (text := entry.settled(meaning)) is not None:
+        if (text := entry.settled(meaning)) is not None and (text or not _gained_comments(entry)):
             return text
     try:
         merged = _merge_values(*map(_value, entry), keys=keys)
     except _Disagreement:
+        merged = None
+    if merged is None:
         return entry.conflict(f"`{'.'.join(keys)}`")
     margin = re.findall(r"(?m)^( *)[^\s#]", entry.ours)[0]
     return textwrap.indent(set_key(textwrap.dedent(entry.ours), keys[-1:], merged), margin)
+
+
+def _gained_comments(entry: Versions) -> bool:
+    return not {*comments(entry.ours), *comments(entry.theirs)} <= set(comments(entry.base))
 
 
 def _merge_values(*values: Any, keys: _Keys) -> Any:
@@ -97,7 +119,7 @@ def _opened(entry: Versions) -> tuple[Versions, Versions] | None:
     starts = [re.findall(r"(?m)^( *)([^\s#])", body)[:1] for body in bodies]
     margins = {margin for start in starts for margin, _ in start}
     is_block = all(first != "{" for start in starts for _, first in start)
-    if not (starts[1] and starts[2] and is_block and len(margins) == 1):
+    if not (bodies[1] and bodies[2] and is_block and len(margins) <= 1):
         return None
     return Versions(*openings), Versions(*bodies)
 

@@ -72,7 +72,11 @@ def find_by_hash(at: Locator, sha256: str, new: SourceText) -> Fate:
         for start, line in enumerate(lines):
             end = bisect_right(lines, line.number + length, key=lambda each: each.number)
             passage = Passage(lines[start:end])
-            if passage.sha256 == sha256 and new.passage_at(passage.at) == passage:
+            if (
+                passage.sha256 == sha256
+                and (found := new.passage_at(passage.at))
+                and found.lines == passage.lines
+            ):
                 return Fate(State.MOVED, passage.at, passage)
     return Fate(State.CHANGED, at, after) if after else Fate(State.GONE)
 

@@ -7,8 +7,11 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-SectionKind = Literal["heading", "anchor", "entry", "symbol"]
-"""An entry is a table row or a definition, named by its first cell or its term."""
+SectionKind = Literal["heading", "anchor", "entry", "symbol", "assignment"]
+"""An entry is a table row or a definition, named by its first cell or its term.
+
+An assignment is the symbol of an assigned name, with the comment above it and the docstring below it.
+"""
 
 _LAYOUT = re.compile(r"[\s\u00ad\u2010-]")
 

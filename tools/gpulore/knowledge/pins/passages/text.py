@@ -35,6 +35,8 @@ _NUMBERING = re.compile(r"^\d+(\.\d+)*\.?\s+")
 
 class Passage(NamedTuple):
     lines: Sequence[Line]
+    within: Sequence[str] = ()
+    """The names of the sections and functions that it lies in."""
 
     @property
     def text(self) -> str:
@@ -96,7 +98,15 @@ class SourceText:
         passage = self._between(at.value) if at.kind == "lines" else self.passage_of(self._only(at))
         if not passage.text:
             raise NoPassage(f"{self.name} has no text at {at}", hint="Cite lines that say something.")
-        return passage
+        lines, first = self.outline.lines, passage.lines[0].number
+        around = (each for each in self.outline.sections if each.end > each.start)
+        return passage._replace(
+            within=[
+                each.name
+                for each in around
+                if lines[each.start].number <= first <= lines[each.end - 1].number
+            ]
+        )
 
     def passage_at(self, at: Locator) -> Passage | None:
         """Like ``locate``, but None in place of an error."""
@@ -125,11 +135,22 @@ class SourceText:
         named = (self.locator_of(each) for each in sorted(around, key=lambda each: each.end - each.start))
         return [at for at in named if at]
 
+    def documented(self, at: Locator) -> Locator:
+        """For the symbol of an assigned name, the locator that also takes in its comment and docstring."""
+        wider = Locator("assignment", at.value)
+        return (
+            wider
+            if at.kind == "symbol" and len(self._matches(at)) == 1 and len(self._matches(wider)) == 1
+            else at
+        )
+
     def locator_of(self, section: Section) -> Locator | None:
         """The shortest locator that names this section alone."""
         kind = "anchor" if section.kind == "entry" else section.kind
         parents = [
-            each for each in self.outline.sections if _contains(each, section) and each.kind != "symbol"
+            each
+            for each in self.outline.sections
+            if _contains(each, section) and each.kind not in ("symbol", "assignment")
         ]
         parents.sort(key=lambda each: (each.kind != kind, each.end - each.start))
         for name in (section.name, *(f"{parent.name} > {section.name}" for parent in parents)):

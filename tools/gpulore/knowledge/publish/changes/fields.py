@@ -7,13 +7,15 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping
 from enum import StrEnum
+from itertools import groupby
 
 from msgspec import Struct
 
 from gpulore.knowledge.derived import probes
 from gpulore.knowledge.library.entry import Entry
-from gpulore.knowledge.library.layout import CONFIG, SOURCES
-from gpulore.knowledge.library.model import Decision, Library
+from gpulore.knowledge.library.layout import BASELINE, CONFIG, SOURCES
+from gpulore.knowledge.library.model import Decision, Library, Use
+from gpulore.knowledge.markdown.elements import Heading
 from gpulore.knowledge.pins.cache import sha256
 from gpulore.knowledge.pins.facts import is_confirmed
 
@@ -57,8 +59,10 @@ def statuses(library: Library) -> dict[str, Fields]:
             "owner": metadata.owner if metadata else None,
             "acceptance": f"{acceptance.state} ({acceptance.owner})" if acceptance else None,
             "decision": _words(acceptance.decision if acceptance else None),
+            "earlier_decisions": _words(acceptance.earlier_decisions if acceptance else None),
             "authorship": authorship and ("human only" if authorship.human_only else "AI-assisted"),
         }
+        status |= {f"{skill.name}: proposed {each.id}": _fields(each) for each in skill.proposed}
     return status | {reference.file: _fields(reference) for reference in library.references}
 
 
@@ -74,12 +78,22 @@ def claims(library: Library) -> dict[str, Fields]:
     return {
         name: _fields(claim)
         | {
+            "file": claim.file,
+            "under": "; ".join(sorted({_heading(library, use) for use in claim.uses})) or None,
             "passage": entry.passage_sha256 if (entry := library.lock.get(name)) else None,
             "confirmed": "yes" if is_confirmed(library, claim) else "no",
             "text": claim.text,
         }
         for name, claim in library.claims.items()
     }
+
+
+def _heading(library: Library, use: Use) -> str:
+    """The headings that a marker stands under, from the outermost, after its file."""
+    above: list[Heading] = []
+    for heading in (each for each in library.documents[use.path].headings if each.line < use.line):
+        above = [*(each for each in above if each.level < heading.level), heading]
+    return " > ".join([use.path.rpartition("/")[2], *(each.text for each in above if each.level > 1)])
 
 
 def records(library: Library) -> dict[str, Fields]:
@@ -100,7 +114,14 @@ def verdicts(library: Library) -> dict[str, Fields]:
 
 def settings(library: Library) -> dict[str, Fields]:
     """What decides which rules run, and on what."""
-    return {CONFIG: _fields(library.config), SOURCES: {"tools": _words(library.tools)}}
+    found = {CONFIG: _fields(library.config), SOURCES: {"tools": _words(library.tools)}}
+    for (path, rule), entries in groupby(sorted(library.baseline), lambda each: each[:2]):
+        about = [each.about for each in entries]
+        found[f"{BASELINE}: {path}: {rule}"] = {
+            "set aside": str(len(about)),
+            "sha256": sha256(" ".join(about)),
+        }
+    return found
 
 
 def silences(library: Library) -> dict[str, Fields]:
@@ -131,7 +152,11 @@ def _words(value: object) -> str | None:
     if isinstance(value, Decision):
         value = _fields(value)
     if isinstance(value, Mapping):
-        value = [f"{key}: {item}" for key, item in value.items() if item]
+        value = [
+            f"{key}: {item:.8}" if key.endswith("_sha256") else f"{key}: {item}"
+            for key, item in value.items()
+            if item
+        ]
     if isinstance(value, list) or type(value) is tuple:  # a named tuple, such as a locator, has its own words
-        value = ", ".join(value)
+        value = ", ".join(_words(item) or "" for item in value)
     return str(value) if value else None

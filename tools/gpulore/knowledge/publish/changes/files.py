@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gpulore.knowledge.library.layout import CONFIG
+from gpulore.knowledge.library.layout import BASELINE, CONFIG
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES
 from gpulore.support.errors import GpuloreError
@@ -57,7 +57,13 @@ def _prefix(library: Library) -> str:
 
 def _watched(library: Library) -> list[str]:
     """Every file that is installed with a skill or stands behind one. Generated records are left out."""
-    paths = {CONFIG, *KNOWLEDGE_FILES, *(evidence.path for evidence in library.evidence)}
+    paths = {
+        CONFIG,
+        BASELINE,
+        *KNOWLEDGE_FILES,
+        *library.cited_files,
+        *(evidence.path for evidence in library.evidence),
+    }
     paths.update(skill.path_of(file) for skill in library.skills for file in skill.files)
     paths.update(path for reference in library.references for path in reference.evidence)
     return sorted(paths & library.paths)

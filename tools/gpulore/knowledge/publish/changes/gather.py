@@ -9,10 +9,10 @@ from msgspec import Struct
 from gpulore.knowledge.library import git
 from gpulore.knowledge.library.cache import Cache
 from gpulore.knowledge.library.loader import load_revision
-from gpulore.knowledge.library.model import Library
+from gpulore.knowledge.library.model import Library, Proposal, Reference, Subject
 from gpulore.knowledge.pins.address import Options
 from gpulore.knowledge.publish.changes import fields
-from gpulore.knowledge.publish.changes.claims import ClaimChange, read_sources, with_evidence
+from gpulore.knowledge.publish.changes.claims import ClaimChange, with_evidence
 from gpulore.knowledge.publish.changes.fields import Change, differences
 from gpulore.knowledge.publish.changes.files import files_at, files_now
 from gpulore.knowledge.publish.changes.text import Side, TextChange, compare_files
@@ -31,12 +31,21 @@ class NewFinding(Struct, frozen=True):
     message: str
 
 
+class OpenCondition(Struct, frozen=True):
+    skill: str
+    reference: str | None
+    """None for a condition on the skill's scope."""
+    number: int
+    text: str
+
+
 class Changes(Struct, frozen=True, kw_only=True):
     base: str
     findings: list[NewFinding]
     silences: list[Change]
     settings: list[Change]
     claims: list[ClaimChange]
+    conditions: list[OpenCondition]
     text: list[TextChange]
     records: list[Change]
     verdicts: list[Change]
@@ -55,7 +64,6 @@ def changes_since(
         raise GpuloreError("there is no origin/main to compare with", hint="Name a revision with --base.")
     old = load_revision(library.root, revision)
     claims = differences(fields.claims, old, library)
-    sources = read_sources(library, claims, download) if passages else None
     sides = Side(old, files_at(revision, old, library)), Side(library, files_now(library))
     files, text = compare_files(*sides, {claim.id for claim in claims})
     findings = _new_findings(old, library, revision) if files else []
@@ -64,7 +72,8 @@ def changes_since(
         findings=[NewFinding(f.path, f.line, f.rule, f.severity, f.message) for f in findings],
         silences=differences(fields.silences, old, library),
         settings=differences(fields.settings, old, library),
-        claims=with_evidence(claims, library, findings, sources),
+        claims=with_evidence(claims, old, library, findings, passages=passages, download=download),
+        conditions=_open_conditions(library),
         text=text,
         records=differences(fields.records, old, library),
         verdicts=differences(fields.verdicts, old, library),
@@ -72,6 +81,16 @@ def changes_since(
         sources=differences(fields.sources, old, library),
         files=files,
     )
+
+
+def _open_conditions(library: Library) -> list[OpenCondition]:
+    found = []
+    for skill in library.skills:
+        references: list[Reference | Proposal] = [*skill.references, *skill.proposed]
+        subjects = [(None, skill.acceptance or Subject()), *((each.id, each) for each in references)]
+        for name, subject in subjects:
+            found += [OpenCondition(skill.name, name, *each[:2]) for each in subject.open_conditions]
+    return found
 
 
 def _new_findings(old: Library, new: Library, revision: str) -> list[Finding]:

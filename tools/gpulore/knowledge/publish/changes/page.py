@@ -1,11 +1,13 @@
-"""Lays the changes out as one report, with the most doubtful first."""
+"""Lays the changes out as one report, with the claims that need a reader first."""
 
 from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from gpulore.knowledge.publish.changes.claims import ClaimChange
 from gpulore.knowledge.publish.changes.fields import Change, Kind
@@ -31,33 +33,44 @@ _ACTIVE = re.compile(r"`[^`]+`|(?<![^\s`])([^\s`]*(?:://|www\.|@\w|~~|\$\S)[^\s`
 
 def changes_report(found: Changes) -> Report:
     findings = [(_code(f"{f.path}:{f.line}"), _code(f.rule), _inert(f.message)) for f in found.findings]
-    unsourced = [change for change in found.text if not change.claims]
+    conditions = [
+        (_code(" ".join(filter(None, (each.skill, each.reference)))), str(each.number), _inert(each.text))
+        for each in found.conditions
+    ]
+    new_files = {file.id for file in found.files if file.change == Kind.ADDED}
+    edits = [change for change in found.text if change.path not in new_files]
     sections: dict[str, list[Block]] = {
+        "Claims to read closely": [block for c in found.claims if c.doubts for block in _claim(c)],
+        "Other claims": [block for c in found.claims if not c.doubts for block in _claim(c)],
+        "Open conditions": [Table(("On", "Number", "Condition"), conditions)] * bool(conditions),
         "New findings of the rules, silenced or not": [Table(("Where", "Rule", "Finding"), findings)]
         * bool(findings),
         "Silences and settings": _table([*found.silences, *found.settings]),
-        "Claims to read closely": [block for c in found.claims if c.doubts for block in _claim(c)],
-        "Text with no source": list(_text(unsourced)),
+        "Text with no source": list(_text([change for change in edits if not change.claims])),
+        "New files, without their claims": list(_new_files([c for c in found.text if c.path in new_files])),
         "Probe records": _table(found.records),
         "Verdicts that moved": _table(found.verdicts),
         "Status and owners": _table(found.status),
         "Sources": _table(found.sources),
-        "Other claims": [block for c in found.claims if not c.doubts for block in _claim(c)],
-        "Other text that marks a claim": list(_text([change for change in found.text if change.claims])),
+        "Other text that marks a claim": list(_text([change for change in edits if change.claims])),
         "Files": _table(found.files),
     }
     blocks = [block for title, shown in sections.items() if shown for block in (Heading(title), *shown)]
     counted: dict[str, Sequence[object]] = {
-        "new finding": found.findings,
         "claim change": found.claims,
-        "unsourced edit": unsourced,
+        "open condition": found.conditions,
+        "new finding": found.findings,
+        "unsourced edit": [change for change in edits if not change.claims],
         "record change": found.records,
         "source change": found.sources,
         "status change": found.status,
         "changed file": found.files,
     }
     tally = ", ".join(count(len(items), noun) for noun, items in counted.items() if items)
-    return Report(f"Changes since {found.base[:10]}", [Text(f"{tally}." if blocks else _NOTHING), *blocks])
+    has_changed = any(shown for title, shown in sections.items() if title != "Open conditions")
+    return Report(
+        f"Changes since {found.base[:10]}", [Text(f"{tally}." if has_changed else _NOTHING), *blocks]
+    )
 
 
 def _table(changes: Sequence[Change]) -> list[Block]:
@@ -87,7 +100,7 @@ def _claim(claim: ClaimChange) -> Iterator[Block]:
     doubts = f": {_inert('; '.join(claim.doubts))}" if claim.doubts else ""
     yield Text(f"{_code(claim.id)} {claim.change}{place}{doubts}.", _TONES[claim.change])
     old, new = claim.before or {}, claim.after or {}
-    kept = ("text", "kind", "source", "at", "check", "advice", "reported_by", "derived")
+    kept = ("text", "kind", "source", "file", "at", "check", "advice", "reported_by", "derived")
     same = [f"{key}: {_shown(key, new[key])}" for key in kept if new.get(key) and new[key] == old.get(key)]
     facts = sorted([*_what(claim), *same], key=lambda fact: not fact.startswith("text:"))
     for each in claim.measured:
@@ -96,6 +109,8 @@ def _claim(claim: ClaimChange) -> Iterator[Block]:
     if claim.no_passage:
         facts.append(f"The passage is not shown: {_inert(claim.no_passage)}.")
     yield Bullets(facts)
+    if claim.difference:
+        yield Code("\n".join(map(_visible, claim.difference.split("\n")[: 2 * _PASSAGE_LINES])))
     if claim.passage:
         yield Code(_excerpt(claim.passage, new["text"] or "", claim.id))
 
@@ -121,8 +136,31 @@ def _text(changes: Sequence[TextChange]) -> Iterator[Block]:
     for path, in_file in groupby(by_file, lambda change: change.path):
         yield Text(f"In {_code(path)}:")
         for is_code, run in groupby(in_file, lambda change: change.part == Part.LINE):
-            shown = [*map(_diff if is_code else _prose, run)]
+            shown = [*map(_diff if is_code else _prose, _by_row(run))]
             yield Code("\n".join(shown)) if is_code else Bullets(shown)
+
+
+def _by_row(changes: Iterable[TextChange]) -> Iterator[TextChange]:
+    """The changes, with the cells that were added to one row, or removed from it, as one."""
+    for (part, kind, _), run in groupby(changes, lambda change: (change.part, change.change, change.line)):
+        first, *others = run
+        if part == Part.CELL and kind in (Kind.ADDED, Kind.REMOVED) and others:
+            row = " | ".join(each.after or each.before or "" for each in (first, *others))
+            yield replace(first, part=Part.ROW, before=None, after=row)
+        else:
+            yield from (first, *others)
+
+
+def _new_files(changes: Sequence[TextChange]) -> Iterator[Block]:
+    """Each new file as one block, in which a table's row stays on its line."""
+    for path, in_file in groupby(changes, lambda change: change.path):
+        yield Text(f"{_code(path)}:")
+        lines = []
+        for line, run in groupby(in_file, lambda change: change.line):
+            pieces = list(run)
+            text = (" | " if pieces[0].part == Part.CELL else " ").join(each.after or "" for each in pieces)
+            lines.append(f"{line:>4} {_visible(text)}")
+        yield Code("\n".join(lines))
 
 
 def _prose(change: TextChange) -> str:

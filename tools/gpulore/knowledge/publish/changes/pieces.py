@@ -22,6 +22,7 @@ _BREAK = "¶"
 class Part(StrEnum):
     SENTENCE = "sentence"
     CELL = "cell"
+    ROW = "row"
     HEADING = "heading"
     FRONT_MATTER = "front matter"
     FOOTNOTE = "footnote"

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from gpulore.knowledge.derived import probes
 from gpulore.knowledge.derived.coverage import Coverage
-from gpulore.knowledge.derived.generated import coverage_page
 from gpulore.knowledge.library.layout import COVERAGE_PAGE, SOURCES
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.publish.site import rules as rule_pages
 from gpulore.knowledge.publish.site.addresses import HOME, Addresses
+from gpulore.knowledge.publish.site.coverage_page import coverage_page
 from gpulore.knowledge.publish.site.pages import Page
 from gpulore.knowledge.publish.site.settings import Nav, SiteSettings
 from gpulore.knowledge.publish.site.views import reading_order

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from gpulore.knowledge.library.layout import EVIDENCE, LOCK, METADATA, SOURCES
 from gpulore.knowledge.library.model import Claim, Library, Skill, is_id
 from gpulore.knowledge.markdown.document import Document
+from gpulore.knowledge.rules.facts import Facts
 from gpulore.knowledge.rules.rule import Fault, at, library_rule, suggestion
 from gpulore.knowledge.rules.wording import is_numbered_note
 from gpulore.support.commands import command_line
@@ -219,7 +220,7 @@ def _expected_footnotes(library: Library, skill: Skill, document: Document) -> d
     }
 
 
-def _write_footnotes(library: Library, findings: Sequence[Finding]) -> Mapping[str, str]:
+def _write_footnotes(library: Library, findings: Sequence[Finding], facts: Facts) -> Mapping[str, str]:
     from gpulore.knowledge.markdown.edit import set_footnotes
 
     places = {(finding.path, finding.line) for finding in findings}

@@ -16,8 +16,7 @@ def invalid_evals(library: Library) -> Iterator[Fault]:
     Each of its `evals` needs a `prompt`, an `id` that no other has, and `files` that exist. `skill_name` must
     be the skill's. Other keys are yours, and a file of another layout only draws a warning.
 
-    Outside a knowledge base, every finding is a warning and another layout passes. A base whose lock is of
-    format 1 is not checked until `gpulore check --fix` has migrated it.
+    Outside a knowledge base, every finding is a warning and another layout passes.
 
     ## Why
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from gpulore.knowledge.library.model import Skill
 from gpulore.knowledge.markdown.elements import Sentence
+from gpulore.knowledge.markdown.figures import figures
 from gpulore.knowledge.rules.rule import Fault, Vocabulary, skill_rule
 from gpulore.knowledge.rules.wording import (
-    figures,
     find_phrase,
     guidance,
     is_asserted,
@@ -65,8 +65,9 @@ _NOT_A_VERB = (  # a plural: "NVML fields", "ncu reports can be large"
 def unsupported_figure(skill: Skill, vocabulary: Vocabulary) -> Iterator[Fault]:
     """A figure has no claim marker in its sentence or table cell.
 
-    A figure is a number with a time, size, rate, % or × unit, outside code. Versions, counts, model names
-    and shapes such as 4096×4096 are not figures.
+    A figure is a number with a time, size, rate, % or × unit, outside code. Versions, counts, model names,
+    shapes such as 4096×4096, formulas and the titles of links are not figures. A marker on a column's header
+    covers the column.
 
     ## Why
 
@@ -92,11 +93,11 @@ def unsupported_figure(skill: Skill, vocabulary: Vocabulary) -> Iterator[Fault]:
     ```
     """
     for document, sentence in guidance(skill):
-        if not _is_marked(skill, sentence) and (found := figures(sentence)):
+        if not _is_marked(skill, sentence) and (found := figures(sentence.own_words)):
             lines = document.text.split("\n")[sentence.line - 1 : sentence.last_line]
             offset = next((index for index, line in enumerate(lines) if found[0] in line), 0)
-            place = "cell" if sentence.kind in ("cell", "header") else "sentence"
-            fix = f"End the {place} with a marker `[^id]` and declare that claim in metadata.yaml."
+            place = "cell, or its column's header," if sentence.kind in ("cell", "header") else "sentence"
+            fix = f"End the {place} with a marker `[^id]`, and bind it with `gpulore cite`."
             yield Fault(
                 document.path, sentence.line + offset, f"nothing stands behind {', '.join(found)}", fix
             )
@@ -223,7 +224,7 @@ def report_as_threshold(skill: Skill, vocabulary: Vocabulary) -> Iterator[Fault]
     ```
     """
     reported = {claim.id for claim in skill.claims if claim.kind == "reported"}
-    backed = {claim.id for claim in skill.claims if claim.source or claim.kind == "probed"}
+    backed = {claim.id for claim in skill.claims if claim.source or claim.kind in ("probed", "recorded")}
     sentences = list(guidance(skill)) if reported else []
     reported_figures = {
         figure
@@ -261,4 +262,4 @@ def _normal_figures(sentence: Sentence) -> list[str]:
     """A sentence's figures in a uniform spelling. A range gives both of its ends."""
     prose = re.sub(r" ?per ?cent\b", "%", sentence.prose)
     prose = re.sub(r"(?<![\d.])([\d.]{1,12}) ?(?:to|[–-]) ?(?=[\d.]+ ?([%×x]))", r"\1\2 to ", prose)
-    return ["".join(figure.split()).replace("x", "×") for figure in figures(sentence._replace(prose=prose))]
+    return ["".join(figure.split()).replace("x", "×") for figure in figures(prose)]

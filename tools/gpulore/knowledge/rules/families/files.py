@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gpulore.knowledge.derived.migration import has_old_lock
+from gpulore.knowledge.library.layout import LOCK
 from gpulore.knowledge.library.model import Library, ProblemKind
 from gpulore.knowledge.rules.rule import Fault, library_rule
 
@@ -94,3 +96,31 @@ def unreadable_file(library: Library) -> Iterator[Fault]:
     ```
     """
     return _problems(library, "unreadable", "limit", "symlink")
+
+
+@library_rule("error")
+def old_lock(library: Library) -> Iterator[Fault]:
+    """The lock is missing, or is of format 1, which holds pinned claims only.
+
+    No other family runs until `gpulore check --fix` has migrated it, or has restored a newer one from git.
+
+    ## Why
+
+    Without an entry for every claim, nobody would notice one that was reworded.
+
+    ## Example
+
+    ```console
+    $ rm knowledge/citations.lock
+    ```
+
+    ## Instead
+
+    ```console
+    $ gpulore check --fix
+    ```
+    """
+    if has_old_lock(library):
+        what = "is of format 1" if LOCK in library.texts else "is missing"
+        fix = "Run `gpulore check --fix`, which migrates or restores it, and keeps every hash."
+        yield Fault(LOCK, 1, f"the lock {what}, so nothing else was checked", fix)

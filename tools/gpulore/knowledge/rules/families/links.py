@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from gpulore.knowledge.library.model import Library, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Link, composed
+from gpulore.knowledge.rules.pointers import has_blanket, is_mentioned
 from gpulore.knowledge.rules.rule import Fault, library_rule, suggestion
 
 # A variable that an agent or a template fills in, a site's own address, or a word that stands for a URL.
@@ -107,9 +108,9 @@ def broken_anchor(library: Library) -> Iterator[Fault]:
 def unlinked_reference(library: Library) -> Iterator[Fault]:
     """No SKILL.md points to a reference.
 
-    A declared reference needs a link, or its path, in a SKILL.md. In a plain skill this is a warning, and
-    a mention of the file or its folder anywhere in the skill's Markdown is enough. The skills of a plugin
-    with `agents/` or `commands/` are exempt, since those may point to it.
+    A declared reference needs a link, or its path, in a SKILL.md. Where SKILL.md says that every reference
+    is a candidate, a mention of the file or its folder anywhere in the skill's Markdown is enough. So it is
+    in a plain skill, where this is a warning, and a plugin with `agents/` or `commands/` is exempt.
 
     ## Why
 
@@ -150,10 +151,11 @@ def unlinked_reference(library: Library) -> Iterator[Fault]:
                 continue
             file = document.path.removeprefix(skill.path_of(""))
             fix = f"Link `{file}` from {skill.path}, saying when to read it."
-            if document.path in declared and not _gives_path(skill, file):
-                yield Fault(document.path, 1, "no SKILL.md points to this reference", fix)
+            if document.path in declared:
+                if not (_gives_path(skill, file) or (has_blanket(skill) and is_mentioned(skill, document))):
+                    yield Fault(document.path, 1, "no SKILL.md points to this reference", fix)
             elif not (
-                skill.metadata or _in_plugin_with_agents(library, skill) or _mentioned(skill, document, file)
+                skill.metadata or _in_plugin_with_agents(library, skill) or is_mentioned(skill, document)
             ):
                 yield Fault(document.path, 1, "nothing in the skill mentions this reference", fix, "warning")
 
@@ -167,13 +169,3 @@ def _gives_path(skill: Skill, file: str) -> bool:
 def _in_plugin_with_agents(library: Library, skill: Skill) -> bool:
     plugin = posixpath.dirname(posixpath.dirname(skill.folder))
     return any(posixpath.join(plugin, folder) in library.paths for folder in ("agents", "commands"))
-
-
-def _mentioned(skill: Skill, document: Document, file: str) -> bool:
-    *folders, name = composed(file).split("/")
-    others = [other for other in skill.documents if other is not document]
-    if any(document.path in other.targets for other in others):
-        return True
-    # A folder counts when it is named alone, or with a wildcard or placeholder for the file.
-    folder = rf"\b(?:{'|'.join(map(re.escape, folders))})/(?![\w.-])"
-    return any(posixpath.splitext(name)[0] in other.text or re.search(folder, other.text) for other in others)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from gpulore.knowledge.library.layout import REFERENCE_MATRIX, SEARCHSPACE_MATRIX
 from gpulore.knowledge.library.matrix import Matrix, Placement, is_task_title
-from gpulore.knowledge.library.model import Library
+from gpulore.knowledge.library.model import Library, Reference
+from gpulore.knowledge.markdown.elements import Row
+from gpulore.knowledge.rules.facts import Facts
 from gpulore.knowledge.rules.listings import Listing, listings, notes, readable_matrices, same_title
 from gpulore.knowledge.rules.rule import Fault, at, library_rule
 from gpulore.support.findings import Finding
@@ -150,7 +153,7 @@ def _destination(listing: Listing, matrix: Matrix, stages: Sequence[str]) -> str
     return next((each.title for each in matching if each.scope == wanted.scope), None)
 
 
-def _move_rows(library: Library, findings: Sequence[Finding]) -> Mapping[str, str]:
+def _move_rows(library: Library, findings: Sequence[Finding], facts: Facts) -> Mapping[str, str]:
     from gpulore.knowledge.library.matrix_edit import place_cells, place_row
 
     places = {(finding.path, finding.line) for finding in findings}
@@ -203,6 +206,69 @@ def misplaced_row(library: Library) -> Iterator[Fault]:
                 message = f'`{reference.id}` is under "{row.section.title}", not "{reference.section}"'
             fix = f"Move it (`--fix` does where that is safe), or correct `matrix` in {reference.path}."
             yield Fault(listing.path, row.line, message, fix)
+
+
+def _stale_rows(library: Library) -> Iterator[tuple[Reference, Row, int]]:
+    """Each reference whose `use_when` is not what its row says, with that row and column."""
+    from gpulore.knowledge.markdown.edit import escape_words
+
+    matrix = readable_matrices(library).get(REFERENCE_MATRIX)
+    if not matrix:
+        return
+    references = {each.file: each for each in library.references if "use_when" in each.applicability}
+    listed = {row.line: references.get(row.target) for row in matrix.rows}
+    links = Counter(row.line for row in matrix.rows)
+    for table in matrix.document.tables if references else ():
+        for column in (n for n, name in enumerate(table.header.cells) if n and same_title(name, "Use when")):
+            for row in (row for row in table.rows if links[row.line] == 1):
+                if reference := listed[row.line]:
+                    words = " ".join(reference.applicability["use_when"].split())
+                    if row.cells[column] not in (words, escape_words(words).replace("\\|", "|")):
+                        yield reference, row, column
+
+
+def _write_rows(library: Library, findings: Sequence[Finding], facts: Facts) -> Mapping[str, str]:
+    from gpulore.knowledge.markdown.edit import escape_words, with_cell
+
+    text, lines = library.texts[REFERENCE_MATRIX], {finding.line for finding in findings}
+    for reference, row, column in (each for each in _stale_rows(library) if each[1].line in lines):
+        text = with_cell(text, row, column, escape_words(reference.applicability["use_when"]))
+    return {REFERENCE_MATRIX: text}
+
+
+@library_rule("error", repair=_write_rows)
+def stale_row(library: Library) -> Iterator[Fault]:
+    """A row's words under "Use when" are not the `use_when` of its reference's metadata.
+
+    Other columns are yours, and so is this one for a reference without a `use_when`.
+
+    ## Why
+
+    Readers of the matrix and of the site would be told two things.
+
+    ## Example
+
+    ```diff title="knowledge/reference-matrix.md"
+    -Use it for
+    +Use when
+    ```
+
+    ```yaml title="metadata.yaml"
+    references:
+      clocks:
+        applicability: {use_when: Two runs are about to be compared.}
+    ```
+
+    ## Instead
+
+    ```console
+    $ gpulore check --fix
+    ```
+    """
+    for reference, row, _ in _stale_rows(library):
+        message = f"the row of `{reference.id}` should read: {reference.applicability['use_when']}"
+        fix = f"Put the right words under `use_when` in {reference.path}, and run `gpulore check --fix`."
+        yield Fault(REFERENCE_MATRIX, row.line, message, fix)
 
 
 @library_rule("error")

@@ -6,10 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gpulore.knowledge.derived.migration import is_as_saved, with_past
 from gpulore.knowledge.library.layout import LOCK, SOURCES
 from gpulore.knowledge.library.model import Claim, Library, LockEntry
-from gpulore.knowledge.pins.facts import basis_change, claim_sha256, needs_entry
+from gpulore.knowledge.pins.facts import basis_change, claim_sha256, file_flaw
 from gpulore.knowledge.pins.floating import floating_parts, other_release
 from gpulore.knowledge.rules.facts import Facts
 from gpulore.knowledge.rules.rule import Fault, at, facts_rule, library_rule
@@ -34,10 +33,7 @@ def _locked(library: Library) -> list[Claim]:
     """The claims that need an entry in the lock. Empty if the lock could not be read."""
     if LOCK in library.unreadable:
         return []
-    known = (
-        claim for claim in library.claims.values() if not claim.source or claim.source in library.sources
-    )
-    return [claim for claim in known if needs_entry(library, claim)]
+    return [claim for claim in library.claims.values() if not claim.source or claim.source in library.sources]
 
 
 def _confirmed(library: Library) -> Iterator[tuple[Claim, LockEntry]]:
@@ -50,13 +46,6 @@ def _confirmed(library: Library) -> Iterator[tuple[Claim, LockEntry]]:
             and (entry.source, entry.at) == (claim.source, claim.at)
         ):
             yield claim, entry
-
-
-def _with_history(library: Library, facts: Facts) -> Library:
-    """Complete a lock of format 1 from git, unless the base is just as an older gpulore saved it."""
-    if facts.past and (facts.past.lock_format > 1 or not is_as_saved(library)):
-        return with_past(library, facts.past)
-    return library
 
 
 @library_rule("error")
@@ -135,6 +124,48 @@ def hash_mismatch(library: Library, facts: Facts) -> Iterator[Fault]:
             for entry in others:
                 message = f"{says}, but `{entry.claim}` was confirmed against {entry.source_sha256!s:.12}…"
                 yield Fault(LOCK, entry.line, message, _confirm(entry.claim))
+
+
+@library_rule("error")
+def changed_file(library: Library) -> Iterator[Fault]:
+    """A file of the repository that a claim rests on is gone, or has changed since the claim was confirmed.
+
+    Its encoding and line ends do not count.
+
+    ## Why
+
+    The sentence was read beside other results than those that a reader now finds there.
+
+    ## Example
+
+    ```console
+    $ echo 'kept 200 raw samples' > run.log
+    $ gpulore cite keep-samples --file run.log
+    $ echo 'kept the mean' > run.log
+    ```
+
+    ## Instead
+
+    Restore the file, or read the claim beside the new one and confirm it.
+
+    ```console
+    $ gpulore cite keep-samples
+    ```
+    """
+    for claim in (each for each in _locked(library) if each.file and each.file not in library.unreadable):
+        entry = library.lock.get(claim.id)
+        if flaw := file_flaw(library, claim):
+            yield at(
+                claim,
+                "file",
+                f"{claim.file}, which `{claim.id}` rests on, {flaw}",
+                "Restore it, or cite another.",
+            )
+        elif entry and entry.source == claim.file:
+            digest = library.cited_files[entry.source or ""].sha256
+            if entry.source_sha256 != digest:
+                message = f"{claim.file} has changed (to {digest[:12]}…) since `{claim.id}` was confirmed"
+                yield at(claim, "file", message, _confirm(claim.id))
 
 
 def _confirm(claim: str) -> str:
@@ -219,11 +250,9 @@ def floating_version(library: Library) -> Iterator[Fault]:
             yield at(source, "version", message, fix)._replace(severity="warning")
 
 
-@facts_rule("error")
-def unconfirmed_claim(library: Library, facts: Facts) -> Iterator[Fault]:
+@library_rule("error")
+def unconfirmed_claim(library: Library) -> Iterator[Fault]:
     """A claim is not in the lock, or was confirmed with another kind, passage, check or reason.
-
-    It also reports a lock that was deleted, or put back to format 1, after git saw a newer one.
 
     ## Why
 
@@ -242,10 +271,6 @@ def unconfirmed_claim(library: Library, facts: Facts) -> Iterator[Fault]:
     $ gpulore cite timer-mean
     ```
     """
-    if facts.past and facts.past.lock_format > 1 and LOCK not in library.unreadable:
-        message = "the lock is missing or of format 1, but git has it in a newer format"
-        yield Fault(LOCK, 1, message, "Run `gpulore check --fix`, which restores it.")
-    library = _with_history(library, facts)
     for claim in _locked(library):
         entry = library.lock.get(claim.id)
         if claim.kind == "pinned" and not claim.at:
@@ -253,12 +278,12 @@ def unconfirmed_claim(library: Library, facts: Facts) -> Iterator[Fault]:
             yield at(claim, "at", f"`{claim.id}` names no passage of `{claim.source}`", fix)
         elif not entry and (claim.uses or claim.kind == "pinned"):
             yield at(claim, "", f"`{claim.id}` is not in the lock", _confirm(claim.id))
-        elif entry and (change := basis_change(library, claim, entry)):
+        elif entry and (change := basis_change(claim, entry)):
             yield at(claim, "at", f"`{claim.id}` was confirmed {change}", _confirm(claim.id))
 
 
-@facts_rule("error")
-def claim_reworded(library: Library, facts: Facts) -> Iterator[Fault]:
+@library_rule("error")
+def claim_reworded(library: Library) -> Iterator[Fault]:
     """A claim of any kind has been reworded since it was confirmed.
 
     The text is each sentence or table cell that holds the marker. Wrapping it anew changes nothing.
@@ -282,10 +307,9 @@ def claim_reworded(library: Library, facts: Facts) -> Iterator[Fault]:
     $ gpulore cite timer-mean
     ```
     """
-    library = _with_history(library, facts)
     for claim in _locked(library):
         entry = library.lock.get(claim.id)
-        if not entry or basis_change(library, claim, entry):
+        if not entry or basis_change(claim, entry):
             continue
         if claim.uses and _is_hash(entry.claim_sha256) and claim_sha256(claim) != entry.claim_sha256:
             path, line, _ = claim.uses[0]
@@ -319,7 +343,6 @@ def orphaned_lock_entry(library: Library) -> Iterator[Fault]:
     if any(problem.path.endswith(("metadata.yaml", SOURCES)) for problem in library.problems):
         return
     for entry in library.lock.values():
-        claim = library.claims.get(entry.claim)
-        if not claim or not needs_entry(library, claim):
-            message = f"`{entry.claim}` is in the lock, but is not a {'pinned ' if claim else ''}claim"
+        if entry.claim not in library.claims:
+            message = f"`{entry.claim}` is in the lock, but is not a claim"
             yield Fault(LOCK, entry.line, message, "Restore the claim, or run `gpulore cite --all`.")

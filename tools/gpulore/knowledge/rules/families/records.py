@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import zip_longest
 
-from gpulore.knowledge.derived.inputs import inputs_digest, installed_files, recorded_files, trimmed
+from gpulore.knowledge.derived.inputs import (
+    installed_files,
+    recorded_files,
+    recorded_revisions,
+    reference_sha256,
+    trimmed,
+)
+from gpulore.knowledge.derived.migration import is_as_saved
 from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.rule import Fault, library_rule
-from gpulore.support.findings import Finding
 
 _GENERATE = "Run `gpulore generate`, or `gpulore check --fix`."
 
@@ -20,14 +27,22 @@ def _can_check(library: Library) -> bool:
     return wanted and all(problem.path in (COVERAGE, COVERAGE_PAGE) for problem in library.problems)
 
 
-def _inputs_changed(library: Library) -> bool:
-    return inputs_digest(library) not in library.texts.get(COVERAGE, "")
+def _generate(library: Library, *_: object) -> Mapping[str, str]:
+    return _stale(library)
 
 
-def _generate(library: Library, findings: Sequence[Finding] = ()) -> Mapping[str, str]:
+@lru_cache(maxsize=1)  # two rules ask
+def _stale(library: Library) -> Mapping[str, str]:
     from gpulore.knowledge.derived.generated import stale  # slow to import; a cached run never needs it
 
-    return stale(library)
+    return stale(library) if _can_check(library) else {}
+
+
+def _is_edited(library: Library) -> bool:
+    """Whether one record is wrong, though the other and every reference's digest are right."""
+    if len(_stale(library)) != 1 or not _stale(library).keys() <= library.texts.keys():
+        return False
+    return recorded_revisions(library).keys() == {reference_sha256(r, library) for r in library.references}
 
 
 @library_rule("error", repair=_generate)
@@ -43,7 +58,7 @@ def stale_record(library: Library) -> Iterator[Fault]:
 
     ## Example
 
-    ```markdown title="SKILL.md"
+    ```markdown title="references/clocks.md"
     Say which GPU you used.
     ```
 
@@ -53,15 +68,14 @@ def stale_record(library: Library) -> Iterator[Fault]:
     $ gpulore generate
     ```
     """
-    if not _can_check(library):
-        return
-    for path in (COVERAGE, COVERAGE_PAGE):
-        if path not in library.texts:
-            yield Fault(path, 1, "this generated record is missing", _GENERATE)
-    if COVERAGE in library.texts and _inputs_changed(library):
-        yield Fault(
-            COVERAGE, 1, "the skills or the knowledge files changed since it was generated", _GENERATE
-        )
+    missing = [path for path in _stale(library) if path not in library.texts]
+    for path in missing:
+        yield Fault(path, 1, "this generated record is missing", _GENERATE)
+    if _stale(library) and not missing and is_as_saved(library):
+        yield Fault(COVERAGE, 1, "an earlier gpulore wrote it, from this content", _GENERATE, "note")
+    elif _stale(library) and not (missing or _is_edited(library)):
+        message = "the skills or the knowledge files changed since it was generated"
+        yield Fault(next(iter(_stale(library))), 1, message, _GENERATE)
 
 
 @library_rule("error", repair=_generate)
@@ -86,15 +100,10 @@ def edited_record(library: Library) -> Iterator[Fault]:
     $ gpulore generate
     ```
     """
-    if not _can_check(library) or _inputs_changed(library):
-        return
-    for path, expected in _generate(library).items():
-        if path in library.texts:
-            pairs = enumerate(
-                zip_longest(trimmed(library.texts[path]).split("\n"), trimmed(expected).split("\n")), 1
-            )
-            line = next(number for number, (found, wanted) in pairs if found != wanted)
-            yield Fault(path, line, "it was edited by hand, or written by another gpulore release", _GENERATE)
+    for path, expected in _stale(library).items() if _is_edited(library) else ():
+        pairs = zip_longest(trimmed(library.texts[path]).split("\n"), trimmed(expected).split("\n"))
+        line = next(number for number, (found, wanted) in enumerate(pairs, 1) if found != wanted)
+        yield Fault(path, line, "it was edited by hand, or written by another gpulore release", _GENERATE)
 
 
 @library_rule("error", repair=_generate)

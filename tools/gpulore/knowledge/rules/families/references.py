@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.rules.facts import Facts, text_digest
 from gpulore.knowledge.rules.rule import Fault, at, facts_rule, library_rule
+from gpulore.support.commands import command_line
+from gpulore.support.findings import Finding
 
 
 @library_rule("error")
@@ -48,7 +50,7 @@ def undeclared_reference(library: Library) -> Iterator[Fault]:
         for document in skill.reference_documents if skill.metadata else ():
             if document.path not in declared:
                 name = posixpath.splitext(posixpath.basename(document.path))[0]
-                fix = f"Add `{name}` under `references` in {skill.path_of('metadata.yaml')}."
+                fix = f"Declare it with `{command_line('new', skill.name, name)}`."
                 yield Fault(document.path, 1, "this reference is not declared in metadata.yaml", fix)
 
 
@@ -84,12 +86,29 @@ def incomplete_reference(library: Library) -> Iterator[Fault]:
             yield at(reference, "version", f"`{reference.id}` has no version", "Add `version: 1.0.0`.")
 
 
-@facts_rule("error")
+def _raise_versions(library: Library, findings: Sequence[Finding], facts: Facts) -> dict[str, str]:
+    from gpulore.knowledge.yaml.edit import set_key
+
+    places = {(finding.path, finding.line) for finding in findings}
+    faulty = {problem.path for problem in library.problems}
+    texts: dict[str, str] = {}
+    for each in (each for each in library.references if faulty.isdisjoint((each.path, each.file))):
+        before = facts.before.get(each.file, ("", ""))[0]
+        last = re.match(r"([vV]?(?:\d+\.)*)(\d{1,18})(?!\d)", before)
+        if last and (each.path, each.line_of("version")) in places:
+            version = f"{last[1]}{int(last[2]) + 1:0{len(last[2])}}"
+            text = texts.get(each.path, library.texts[each.path])
+            texts[each.path] = set_key(text, ("references", each.id, "version"), version, each.path)
+    return texts
+
+
+@facts_rule("error", repair=_raise_versions)
 def version_not_raised(library: Library, facts: Facts) -> Iterator[Fault]:
     """A reference's text differs from the base revision's, and its version did not go up.
 
     The base is `--base`, or else the merge base with `origin/main`. Line ends, white space at the end of a
-    line and the footnote lines that gpulore writes do not count as changes.
+    line and the footnote lines that gpulore writes do not count as changes. `--fix` adds one to the last
+    number of the base's version.
 
     ## Why
 
@@ -122,7 +141,9 @@ def version_not_raised(library: Library, facts: Facts) -> Iterator[Fault]:
         if (lowered or (numbers, suffix) == before) and text_digest(reference.document) != digest:
             how = f"went down to {reference.version}" if lowered else "is unchanged"
             message = f"the text of `{reference.id}` changed since the base revision, but its version {how}"
-            yield at(reference, "version", message, f"Raise `version` above {version}.")
+            yield at(
+                reference, "version", message, f"Raise it above {version}, as `gpulore check --fix` does."
+            )
 
 
 def _parts(version: str) -> tuple[list[int], str]:

@@ -50,6 +50,17 @@ def _text_faults(skill: Skill, front: FrontMatter, key: str, example: str) -> It
     elif most and (length := len(composed(value or "").strip())) > most:
         message = f"`{key}` has {length:,} characters; the specification allows {most:,}"
         yield Fault(skill.path, line, message, "Shorten it.")
+    elif skill.document and (lost := _cut_off(skill.document, front, key)):
+        message = f'YAML cuts `{key}` at " #", and drops "{lost:.60}"'
+        yield Fault(skill.path, line, message, 'Put the whole value in "quotes".')
+
+
+def _cut_off(document: Document, front: FrontMatter, key: str) -> str | None:
+    """The rest of an unquoted value that YAML reads as a comment. One after a full stop may be meant so."""
+    last = next((line for line in sorted(front.lines.values()) if line > front.lines[key]), front.last_line)
+    written = "\n".join(document.text.split("\n", last)[front.lines[key] - 1 : last - 1])
+    cut = re.match(r"""[^:]*:\s+([^"'|>\s].*?)\s*[ \t](#(?! *gpulore:)(.?)[^\n]*)""", written, re.DOTALL)
+    return cut[2] if cut and not (cut[1].endswith((".", "!", "?")) and cut[3].isspace()) else None
 
 
 @skill_rule("error")
@@ -170,7 +181,7 @@ def name_mismatch(library: Library) -> Iterator[Fault]:
 
 @skill_rule("error")
 def invalid_description(skill: Skill, vocabulary: Vocabulary) -> Iterator[Fault]:
-    """A skill's `description` is missing, empty, not text, or over 1,024 characters.
+    """A skill's `description` is missing, empty, not text, over 1,024 characters, or cut short at ` #`.
 
     ## Why
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gpulore.knowledge.library.layout import EVIDENCE
-from gpulore.knowledge.library.model import Library, Reference, Skill
+from gpulore.knowledge.derived import empirical, probes
+from gpulore.knowledge.library.model import Decision, Library, Reference, Skill
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Sentence
 from gpulore.knowledge.rules.decisions import decision_faults
 from gpulore.knowledge.rules.phrases import GATE, VERIFIED
-from gpulore.knowledge.rules.pointers import pointers
+from gpulore.knowledge.rules.pointers import has_blanket, pointers
 from gpulore.knowledge.rules.rule import Fault, Vocabulary, at, library_rule, skill_rule
 from gpulore.knowledge.rules.wording import find_phrase, is_labelled
+from gpulore.support.commands import command_line
 
 # "Candidate" is also what a comparison calls the code under test, so it counts only as a status.
 _CANDIDATE = (
@@ -42,11 +43,15 @@ def _candidate_wording(skill: Skill, phrases: tuple[str, ...]) -> Iterator[tuple
 
 @library_rule("error")
 def status_without_evidence(library: Library) -> Iterator[Fault]:
-    """A reference's `empirical` is not `not_run` and it lists no evidence, or what it lists is no result.
+    """A reference's `empirical` says more than its results show, or it lists as evidence what is no result.
+
+    The results are the GPU records of the checks that its claims name, and the files that its claims cite.
+    `run` needs any result. `reproduced` and `not_reproduced` need that verdict, and no other, for every
+    check; `mixed` needs both. No other word is allowed, but for `not_run`.
 
     ## Why
 
-    "It was run" is a claim like any other. `evidence` lists, from the root, the files that show it.
+    "It was run" is a claim like any other.
 
     ## Example
 
@@ -64,25 +69,27 @@ def status_without_evidence(library: Library) -> Iterator[Fault]:
         empirical: not_run
     ```
     """
-    for reference in library.references:
-        if reference.empirical not in (None, "not_run") and not reference.evidence:
-            message = f"`{reference.id}` is `{reference.empirical}`, but lists no evidence"
-            yield at(reference, "empirical", message, "List the files under `evidence`, or write `not_run`.")
-        for path in reference.evidence:
-            if flaw := _not_evidence(library, reference, path):
-                fix = "Commit the results of the run, and give that file's path from the root."
-                yield at(reference, "evidence", f"the evidence `{path}` {flaw}", fix)
-
-
-def _not_evidence(library: Library, reference: Reference, path: str) -> str | None:
-    if path not in library.paths:
-        return "is not in the tree"
-    if path == "." or any(other.startswith(f"{path}/") for other in library.paths):
-        return "is a folder"
-    own = (reference.file, *(skill.path for skill in library.skills))
-    if path in own or (path in library.texts and not path.startswith(EVIDENCE)):
-        return "is part of the guidance, not a result"
-    return None
+    for skill in library.skills:
+        for reference in skill.references:
+            value, results = reference.empirical, empirical.result_files(library, reference)
+            if value and value not in (shown := empirical.shown(library, reference)):
+                why = "its results do not show that" if value in empirical.VALUES else "that is not a status"
+                fix = "Write `not_run`, and keep your own words under `applicability`."
+                if len(shown) > 1:
+                    command = command_line(
+                        "decide", skill.name, reference.id, link="URL", empirical=shown[-1]
+                    )
+                    fix += f" Or have the owner run `{command}`."
+                yield at(reference, "empirical", f"`{reference.id}` is `{value}`, but {why}", fix)
+            for path in reference.evidence:
+                if path not in results and path not in probes.runs(library):
+                    flaw = (
+                        "is no probe record, and no claim cites it"
+                        if path in library.paths
+                        else "is not in the tree"
+                    )
+                    fix = f"Remove it, or rest a claim on it: `{command_line('cite', 'ID', file=path)}`."
+                    yield at(reference, "evidence", f"the evidence `{path}` {flaw}", fix)
 
 
 @library_rule("error")
@@ -90,6 +97,7 @@ def status_without_decision(library: Library) -> Iterator[Fault]:
     """A reference is not `candidate`, or not `not_run`, and its owner's decision is absent or incomplete.
 
     A decision has `owner`, `date`, `link`, `scope` and `conditions`, and stands on the reference itself.
+    One on `empirical` also holds a hash of the files under `evidence`, and lapses when they change.
 
     ## Why
 
@@ -119,18 +127,29 @@ def status_without_decision(library: Library) -> Iterator[Fault]:
     """
     for skill in library.skills:
         for reference in skill.references:
-            for key, value, default in (
-                ("status", reference.status, "candidate"),
-                ("empirical", reference.empirical, "not_run"),
+            on_results = next((each for each in reversed(reference.decisions) if each.empirical), None)
+            for key, value, default, decision in (
+                ("status", reference.status, "candidate", reference.status_decision),
+                ("empirical", reference.empirical, "not_run", on_results),
             ):
-                if value in (None, default):
+                if value in (None, default) or not skill.metadata:
                     continue
-                if reference.decision and skill.metadata:
-                    yield from decision_faults(reference.decision, skill.metadata.owner, library)
-                else:
-                    message = f"`{reference.id}` is `{value}` with no decision by its owner"
-                    fix = f"Record the decision with `gpulore decide`, or write `{default}`."
-                    yield at(reference, key, message, fix)
+                command = command_line("decide", skill.name, reference.id, link="URL", **{key: value})
+                fix = f"Have the owner run `{command}`, or write `{default}`."
+                if decision is None or getattr(decision, key) not in (None, value):
+                    yield at(
+                        reference, key, f"`{reference.id}` is `{value}` with no decision by its owner", fix
+                    )
+                    continue
+                yield from decision_faults(decision, skill.metadata.owner, library)
+                if key == "empirical" and not _results_stand(library, reference, decision):
+                    yield at(
+                        reference, key, f"the results that made `{reference.id}` `{value}` have changed", fix
+                    )
+
+
+def _results_stand(library: Library, reference: Reference, decision: Decision) -> bool:
+    return decision.results_sha256 == empirical.results_sha256(library, reference.evidence)
 
 
 @skill_rule("error", phrases=VERIFIED)
@@ -190,7 +209,7 @@ def unlabelled_pointer(skill: Skill, vocabulary: Vocabulary) -> Iterator[Fault]:
     """SKILL.md points to a candidate reference without saying "candidate".
 
     One labelled pointer is enough. The word may be in its paragraph or table row, in its heading, or in the
-    text that leads into its list or table.
+    text that leads into its list or table. So is one sentence for all: "Every reference is a candidate."
 
     ## Why
 
@@ -216,7 +235,7 @@ def unlabelled_pointer(skill: Skill, vocabulary: Vocabulary) -> Iterator[Fault]:
     See [the guide to clocks](references/clocks.md), which is candidate guidance.
     ```
     """
-    for reference in _candidates(skill):
+    for reference in _candidates(skill) if not has_blanket(skill) else ():
         document, found = skill.document, pointers(skill, reference)
         if document and found and not any(is_labelled(document, each, _CANDIDATE) for each in found):
             message = f"the pointer to `{reference.id}` does not say that it is a candidate"

@@ -1,4 +1,4 @@
-"""A claim's evidence holds its numbers, and is about the same thing as its sentence."""
+"""A claim's evidence holds its numbers, names and cards, and is about the same thing as its sentence."""
 
 from __future__ import annotations
 
@@ -8,35 +8,38 @@ from gpulore.knowledge.library.layout import EVIDENCE
 from gpulore.knowledge.library.model import Claim, Library
 from gpulore.knowledge.pins.facts import is_confirmed
 from gpulore.knowledge.rules.facts import Facts
-from gpulore.knowledge.rules.rule import Fault, facts_rule
+from gpulore.knowledge.rules.rule import Fault, facts_rule, library_rule
 from gpulore.support.commands import command_line
 
 
-def _judged(library: Library, facts: Facts) -> Iterator[tuple[Claim, tuple[str, ...], bool]]:
-    """Each confirmed claim that has evidence, the numbers that its passage holds, and if that is unrelated.
+def _judged(library: Library, facts: Facts) -> Iterator[tuple[Claim, tuple[str, ...], bool, tuple[str, ...]]]:
+    """Each confirmed claim that has evidence, with the fields of its passage's ``Support``.
 
-    Cached bytes count before what the lock remembers. A lock of format 1 remembers nothing, and only
-    `verify` doubts the subject of a passage that was confirmed in that format.
+    Bytes that are at hand count before what the lock remembers. A migrated entry remembers nothing, and only
+    `verify` doubts the subject of its passage.
     """
     from gpulore.knowledge.pins.support import sharing  # a cached run never needs it
 
-    for claim in library.claims.values() if library.lock_format > 1 else ():
-        has_evidence = claim.kind == "probed" or (claim.kind == "pinned" and claim.source in library.sources)
-        if has_evidence and claim.uses and is_confirmed(library, claim):
+    for claim in library.claims.values():
+        is_pinned = claim.kind == "pinned" and claim.source in library.sources
+        if (
+            (is_pinned or claim.kind in ("probed", "recorded"))
+            and claim.uses
+            and is_confirmed(library, claim)
+        ):
             entry = library.lock[claim.id]
-            if claim.id in facts.support:
-                held, unrelated = facts.support[claim.id]
-                if entry.migrated:  # the others that mark its sentence remember nothing either
-                    others = (facts.support.get(each.id) for each in sharing(library, claim))
-                    held, unrelated = tuple(figure for each in others if each for figure in each[0]), False
-                yield claim, held, unrelated
+            if claim.id in facts.support and entry.migrated:  # so are the others that mark its sentence
+                others = (facts.support.get(each.id) for each in sharing(library, claim))
+                yield claim, tuple(figure for each in others if each for figure in each[0]), False, ()
+            elif claim.id in facts.support:
+                yield claim, *facts.support[claim.id]
             elif not entry.migrated:
-                yield claim, entry.figures, entry.unrelated
+                yield claim, entry.figures, entry.unrelated, entry.missing_names
 
 
 @facts_rule("error")
 def unheld_figure(library: Library, facts: Facts) -> Iterator[Fault]:
-    """A number in a pinned or probed sentence is not in its evidence.
+    """A number in a pinned, recorded or probed sentence is not in its evidence.
 
     A passage may give it in any unit. A probe's figure must lie within what the records measured. Both may
     be rounded to the digits that the sentence shows. Digits in a name, such as L2, are not numbers, and the
@@ -68,11 +71,11 @@ def unheld_figure(library: Library, facts: Facts) -> Iterator[Fault]:
     from gpulore.knowledge.derived import figures, probes
 
     lost_evidence = any(path.startswith(EVIDENCE) for path in library.unreadable)
-    for claim, held, _ in _judged(library, facts):
+    for claim, held, *_ in _judged(library, facts):
         if claim.kind == "probed" and (lost_evidence or not probes.results(library, claim.check)):
             continue  # its footnote says that it is unverified
         if missing := ", ".join(figures.unheld(library, claim, held)):
-            places = ["its passage"] * (claim.kind == "pinned")
+            places = [claim.file or "its passage"] * (claim.kind != "probed")
             places += [f"what `{claim.check}` measured"] * bool(claim.check)
             message = f"`{claim.id}` says {missing}, which was not found in {' or in '.join(places)}"
             read = command_line("cite", claim.id, show=True)
@@ -117,9 +120,101 @@ def unrelated_passage(library: Library, facts: Facts) -> Iterator[Fault]:
     $ gpulore cite timer-mean
     ```
     """
-    for claim, _, unrelated in _judged(library, facts):
+    for claim, _, unrelated, _ in _judged(library, facts):
         if unrelated:
-            message = f"the passage of `{claim.id}` ({claim.at}) seems to be about something else"
+            message = (
+                f"the passage of `{claim.id}` ({claim.at or claim.file}) seems to be about something else"
+            )
             read = command_line("cite", claim.id, show=True)
             fix = f"Read `{read}`. Cite another passage, or use this one's terms."
             yield Fault(claim.uses[0].path, claim.uses[0].line, message, fix)
+
+
+@facts_rule("warning")
+def unheld_name(library: Library, facts: Facts) -> Iterator[Fault]:
+    """A name in backticks in a pinned sentence is not in its passage.
+
+    The function or section that the passage lies in counts, and so do the source's own name and path, the
+    `tools` of sources.yaml and the claim's `derived`. Of a dotted name only the last part is looked for.
+
+    ## Why
+
+    An agent types the name as it stands, and one that was misremembered looks as pinned as the rest.
+
+    ## Example
+
+    ```diff title="references/clocks.md"
+    -the mean of its samples.
+    +the mean of its samples, as `result_ms`.
+    ```
+
+    ```console
+    $ gpulore cite timer-mean
+    ```
+
+    ## Instead
+
+    Correct the name, cite a passage that has it, or move it to a sentence of its own.
+
+    ```diff title="references/clocks.md"
+    -the mean of its samples, as `result_ms`.
+    +the `mean` of its samples.
+    ```
+
+    ```console
+    $ gpulore cite timer-mean
+    ```
+    """
+    from gpulore.knowledge.pins.support import lacking_names
+
+    for claim, _, _, missing in _judged(library, facts):
+        if names := ", ".join(f"`{name}`" for name in lacking_names(library, claim, missing)):
+            read = command_line("cite", claim.id, show=True)
+            fix = f"Read `{read}`. Correct the name, cite lines that have it, or explain it with --derived."
+            yield Fault(
+                claim.uses[0].path, claim.uses[0].line, f"the passage of `{claim.id}` lacks {names}", fix
+            )
+
+
+@library_rule("error")
+def unrecorded_card(library: Library) -> Iterator[Fault]:
+    """A probed sentence names a card on which no record has a result for its check.
+
+    ## Why
+
+    The label would vouch for a machine that nobody measured.
+
+    ## Example
+
+    ```markdown title="references/clocks.md"
+    On a B200, the order of runs matters.[^order]
+    ```
+
+    ```yaml title="metadata.yaml"
+    claims:
+      order: {check: run-order}
+    ```
+
+    ## Instead
+
+    ```markdown title="references/clocks.md"
+    On an H100, the order of runs matters.[^order]
+    ```
+
+    ```yaml title="metadata.yaml"
+    claims:
+      order: {check: run-order}
+    ```
+    """
+    from gpulore.knowledge.derived import probes
+    from gpulore.knowledge.pins.support import sharing
+
+    for claim in (each for each in library.claims.values() if each.kind == "probed" and each.uses):
+        others = sharing(library, claim)
+        runs = [run for each in others for _, run, _ in probes.results(library, each.check)]
+        if runs and not any(each.source or each.file for each in others):
+            recorded = probes.cards_in(" ".join(run.environment.model for run in runs))
+            if cards := ", ".join(sorted(probes.cards_in(claim.text) - recorded)):
+                fix = f"Run `{command_line('probe', claim.check or '')}` on it, or name a card with a record."
+                message = f"no record of `{claim.check}`, which `{claim.id}` rests on, is from {cards}"
+                yield Fault(claim.uses[0].path, claim.uses[0].line, message, fix)
