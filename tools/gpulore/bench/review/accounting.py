@@ -14,7 +14,10 @@ from gpulore.bench.review.timeline import CLOCKS, Kind, Place, Region, Step
 
 Verdict = Literal["finding", "not-judged", "sound"]
 _GRAVEST_FIRST: tuple[Verdict, ...] = ("finding", "not-judged", "sound")
-_ABOUT_DEVICES = re.compile("cuda|gpu|device|cpu|mps|xpu|backend", re.I)
+_ABOUT_DEVICES = re.compile(
+    r"device|backend|\b((use|is|has|with|on|no|disable|force)_?)?(cuda|gpu|cpu|mps|xpu)(_available|_only)?\b",
+    re.I,
+)
 
 
 class Account(NamedTuple):

@@ -265,6 +265,8 @@ class Mark(StrEnum):
     """It is text that a model made."""
     CHARACTERS = auto()
     """It is the length of such text."""
+    DEFAULT = auto()
+    """It is an option's default, which gives a loop its length but decides no condition."""
     MASK = auto()
     PINNED = auto()
     JOINED = auto()

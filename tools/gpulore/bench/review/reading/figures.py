@@ -159,6 +159,7 @@ def combine(recorder: Recorder, op: ast.operator, left: Value, right: Value) -> 
             (left.marks | right.marks) & {Mark.MASK}
         )
     if isinstance(left, Items):
+        note([right] if recorder.on_some_passes else (), "trimmed")
         return Items([*left.items, *(right.items if isinstance(right, Items) else ())], exact=False)
     result = _plain(op, left, right)
     if _scales(op):

@@ -411,6 +411,8 @@ class Interpreter:
                 holders = (each for each in self.scope.chain() if name in each.variables)
                 scope = next(holders, self.scope) if name in self.scope.outer_names else self.scope
                 scope.set(name, value)
+                if name in self.scope.outer_names:  # it leaves the function, as a result does
+                    figures.note([value], "shown")
                 if isinstance(value, Stamp) and value.step.place is self.recorder.place:
                     value.step.is_unused = scope is self.scope
             case ast.Attribute(attr=name):

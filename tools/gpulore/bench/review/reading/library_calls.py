@@ -215,7 +215,7 @@ def _option(recorder: Recorder, name: str, is_optional: bool, given: dict[str, V
     if recorder.modes.default_options and is_optional and "required" not in given:
         unset = {"store_true": False, "store_false": True}.get(constant(given.get("action")))
         return given.get("default") or Const(unset)
-    return default if (integer(default) or 0) > 0 else None
+    return Const(integer(default)).marked([Mark.DEFAULT]) if (integer(default) or 0) > 0 else None
 
 
 @_acts(Effect.OPTIONS)
@@ -429,7 +429,10 @@ def _model(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
         return _operation(recorder, symbol, arguments)
     if name == "transforms":  # those that go with a model's weights
         return Symbol("torchvision.transforms.Compose()")
-    model = Thing(symbol.name)
+    is_torchvision = str(constant(arguments.first)).startswith("pytorch/vision")  # through torch.hub
+    model = Thing(
+        f"torchvision.models.{constant(arguments.get(1, 'model'))}" if is_torchvision else symbol.name
+    )
     model.is_model = model.is_new = True
     if device := arguments.named.get("device") or arguments.named.get("device_map"):
         spread_out = isinstance(device, Items) or constant(device) in ("auto", "balanced", "sequential")

@@ -67,7 +67,7 @@ def call_value(recorder: Recorder, callee: Value, arguments: Arguments) -> Value
 
 def _is_model_attribute(thing: Thing) -> bool:
     """Whether ``owner.name(...)`` calls a model that the owner holds, and not a method."""
-    return thing.name in ("model", "net", "module", "network")
+    return bool(re.fullmatch(r"model|module|network|net(_[a-z]|[A-Z]+)?", thing.name))
 
 
 def call_method(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> Value:

@@ -47,7 +47,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
 
 def truth(recorder: Recorder, value: Value) -> bool | None:
     """Whether a condition holds, or None if that is unknown. A flag that asks for the GPU holds."""
-    if isinstance(value, Const):
+    if isinstance(value, Const) and Mark.DEFAULT not in value.marks:
         return bool(value.value)
     if isinstance(value, Array):
         recorder.read_on_host([value])
@@ -77,7 +77,8 @@ def index(recorder: Recorder, owner: Value, keys: list[Value], is_slice: bool, c
     if isinstance(owner, Symbol) and effect_of(owner.name) in (Effect.MODEL, Effect.NOTHING):
         return owner.part(str(constant(keys[0]) or "_"))
     if isinstance(owner, Items | Figure) and is_slice:
-        figures.note([owner], "trimmed")
+        if cut or any(region.picked for region in figures.regions_in([owner])):  # `[:-1]` keeps the first
+            figures.note([owner], "trimmed")
         return Items(owner.items, exact=False) if isinstance(owner, Items) else owner
     if isinstance(owner, Items):
         recorder.read_on_host(keys)
@@ -124,7 +125,7 @@ def _comparable(value: Value, other: Value) -> Any:
     """The Python value to compare, or ``...`` if it is unknown. An unknown device is taken for a GPU."""
     if isinstance(value, Items) and value.exact and all(isinstance(each, Const) for each in value.items):
         return [constant(each) for each in value.keys or value.items]
-    if isinstance(value, Const):
+    if isinstance(value, Const) and Mark.DEFAULT not in value.marks:
         return value.value.partition(":")[0] if names_device(value) else value.value
     name = f"{getattr(getattr(value, 'owner', None), 'name', '')}.{getattr(value, 'name', '')}".lower()
     return "cuda" if "device" in name and (names_device(other) or constant(other) == HOST) else ...

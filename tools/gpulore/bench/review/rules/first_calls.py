@@ -20,6 +20,7 @@ _COLD = re.compile(
     re.I,
 )
 _COLD_IN_PROSE = re.compile(r"cold|first.(call|run)|compil(ation|e.time)|start.?up|def _?warm", re.I)
+_OWN_LIBRARY = re.compile("conv|attention|fft")  # no other operation loads their kernels
 _MANY_CALLS, _SHORT_TRAINING = 1000, 100
 _MOST_ARMS = 8  # earlier uses that are looked at, since some may lie in another arm of a condition
 _ANY, _MUCH, _UNREAD, _COMPILED = (object() for _ in range(4))
@@ -96,13 +97,13 @@ def _uses(step: Step) -> Iterator[Hashable]:
     if step.kind not in CLOCKS:
         yield _ANY
     if step.is_work:
-        yield from (step.what, getattr(step.what, "owner", None))
+        yield from (step.kind, step.what, getattr(step.what, "owner", None))
         if step.kind is not Kind.FILL and (step.loops or step.is_heavy or step.kind is not Kind.OPERATION):
             yield _MUCH
     if step.compiles:
         yield _COMPILED, step.what
     if step.may_be_work:
-        yield from (_UNREAD, *step.operands)
+        yield from (_UNREAD, step.what, *step.operands)
 
 
 def _by_use(timeline: Timeline) -> Mapping[Hashable, list[Step]]:
@@ -124,7 +125,8 @@ def _is_cold(region: Region) -> bool:
     is_benchmark = region.averaged or (region.divided and any(repeats))
     if models := [step.what for step in work if step.kind in (Kind.MODEL, Kind.GENERATE)]:
         is_ours = whole or getattr(models[0], "is_new", False) or is_benchmark
-        return is_ours and not any(_has_run(region, each) for each in models)
+        names = (getattr(each, "name", each) for each in models)  # called before it was known for a model
+        return is_ours and not any(_has_run(region, each) for each in (*models, *names))
     if (
         _has_run(region, _UNREAD)
         or not (whole or is_benchmark)
@@ -133,7 +135,8 @@ def _is_cold(region: Region) -> bool:
         return False
     main = [step for step in work if step.is_heavy] or work
     builds_each = main[0].library != "torch"  # CuPy and JAX compile a kernel for each operation
-    is_fresh = builds_each or main[0].what == "matmul" or not _has_run(region, _MUCH)
+    has_own_library = _OWN_LIBRARY.search(str(main[0].what)) and not _has_run(region, Kind.MODEL)
+    is_fresh = builds_each or main[0].what == "matmul" or has_own_library or not _has_run(region, _MUCH)
     return is_fresh and not any(_has_run(region, step.what) for step in main)
 
 
@@ -229,5 +232,9 @@ def _where(region: Region) -> tuple[Place, ...]:
     """Where to report: at the clock's start, or at the caller if a shared helper times one call."""
     stack = region.start.stack
     others = region.timeline.grouped(region.timeline.regions, _its_start)[stack[-1]]
-    callers = {other.start.stack[:-1] for other in (*others[:2], others[-1])}
+    callers = {
+        each.start.stack[:-1]
+        for each in (region, *others[:2], others[-1])
+        if not each.start.excludes(region.start)
+    }
     return stack[:-1] if len(callers) > 1 and len(stack) > 1 and region.calls(region.work[0]) == 1 else stack

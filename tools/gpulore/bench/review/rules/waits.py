@@ -252,9 +252,9 @@ def _on_each_pass(earlier: Step, region: Region) -> bool:
 def _matters(region: Region, pending: list[Step]) -> bool:
     """Whether the earlier work is more than about a fiftieth of the timed work."""
     inner = [loop for step in region.work for loop in region.inner_loops(step)]
-    if any(
-        loop.over is Over.AUTORANGE or (loop.over is Over.DATA and region.has(Kind.UPDATE)) for loop in inner
-    ):
+    ends_a_set = any(loop.over is Over.DATA for step in pending for loop in region.inner_loops(step))
+    is_long = ends_a_set or region.has(Kind.UPDATE)  # a whole set of data, beside a batch or two
+    if any(loop.over is Over.AUTORANGE or (loop.over is Over.DATA and is_long) for loop in inner):
         return False
     timed = {step.what for step in region.work}
     alike = [
