@@ -55,6 +55,9 @@ class Cover:
     def without(self, other: Cover) -> Cover:
         def pieces() -> Iterator[Interval]:
             for start, end in self:
+                if bisect_right(other.ends, start) == bisect_left(other.starts, end):  # mostly, none overlaps
+                    yield start, end
+                    continue
                 edges = [start, *chain.from_iterable(other.within(start, end)), end]
                 yield from zip(edges[::2], edges[1::2], strict=True)
 

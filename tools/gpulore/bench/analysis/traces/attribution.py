@@ -10,48 +10,50 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 
 from gpulore.bench.analysis.traces.events import Activity, Events, Span, Thread
 
 _NUMBERED_STEP = re.compile(r"(?<=^ProfilerStep)#\d+$")
-_EMPTY: tuple[Sequence[float], Sequence[tuple[str, ...]]] = ((), [()])
+_Timeline = tuple[Sequence[float], Sequence[tuple[str, ...]]]
+_EMPTY: _Timeline = ((), [()])
 
 
 class Regions:
     """The names of the regions that are open when a call begins, outermost first."""
 
     def __init__(self, events: Events) -> None:
-        self._timelines = {thread: _timeline(spans) for thread, spans in by_thread(events.spans).items()}
+        self._own = {thread: _timeline(spans) for thread, spans in by_thread(events.spans).items()}
         self._helpers = events.helper_threads
 
     def mark(self, work: Iterable[Activity]) -> None:
         """Give each activity the regions of its launch, before any that it has."""
-        thread, (times, paths) = None, _EMPTY
+        thread, (times, paths), timeline_of = None, _EMPTY, cache(self._of)
         for item in work:
             if launch := item.launch:
                 if launch.thread is not thread:
-                    thread, is_helper = launch.thread, launch.thread in self._helpers
-                    times, paths = self._timelines.get(thread, _EMPTY)
+                    thread = launch.thread
+                    times, paths = timeline_of(thread)
                 around = paths[bisect_right(times, launch.start)]
-                if is_helper:
-                    around = self._with_callers(launch, around)
                 item.regions = tuple(dict.fromkeys(around + item.regions)) if item.regions else around
 
-    def _with_callers(self, call: Span, own: tuple[str, ...]) -> tuple[str, ...]:
+    def _of(self, thread: Thread) -> _Timeline:
         """The caller of ``backward()`` waits in its region while an autograd thread launches the kernels."""
+        own = self._own.get(thread, _EMPTY)
+        if thread not in self._helpers:
+            return own
         callers = [
-            names
-            for thread in self._timelines
-            if thread[0] == call.thread[0] and thread not in self._helpers
-            if (names := self._open(thread, call.start))
+            line for each, line in self._own.items() if each[0] == thread[0] and each not in self._helpers
         ]
-        return tuple(dict.fromkeys(callers[0] + own)) if len(callers) == 1 else own
-
-    def _open(self, thread: Thread, time: float) -> tuple[str, ...]:
-        times, paths = self._timelines[thread]
-        return paths[bisect_right(times, time)]
+        times = sorted({time for line in (own, *callers) for time in line[0]})
+        paths: list[tuple[str, ...]] = [()]
+        for time in times:
+            names, *others = (line[1][bisect_right(line[0], time)] for line in (own, *callers))
+            around = [each for each in others if each]
+            paths.append(tuple(dict.fromkeys(around[0] + names)) if len(around) == 1 else names)
+        return times, paths
 
 
 class Steps:
@@ -67,12 +69,12 @@ class Steps:
     def of(self, calls: Iterable[Span | None]) -> list[Span | None]:
         """The step in which each call begins."""
         found: list[Span | None] = []
-        step = None  # most calls are in the same step as the one before
+        step, thread = None, None  # most calls are in the same step as the one before
         for call in calls:
             if call is None:
                 step = None
-            elif not (step and step.start <= call.start < step.end and step.thread is call.thread):
-                step = self._at(call)
+            elif not (step and step.start <= call.start < step.end and thread is call.thread):
+                step, thread = self._at(call), call.thread
             found.append(step)
         return found
 
@@ -110,7 +112,7 @@ def _outermost(spans: Sequence[Span]) -> list[Span]:
     return kept
 
 
-def _timeline(spans: Sequence[Span]) -> tuple[Sequence[float], Sequence[tuple[str, ...]]]:
+def _timeline(spans: Sequence[Span]) -> _Timeline:
     """Each moment when a region opens or closes, and the open names before, between and after them."""
     times = [time for span in spans for time in (span.start, span.end)]
     order = sorted(range(len(times)), key=times.__getitem__)

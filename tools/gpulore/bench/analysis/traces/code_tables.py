@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import StrEnum
+from itertools import chain
 from operator import attrgetter
 from typing import Annotated, Literal
 
@@ -178,7 +179,7 @@ def _operator_row(
     has_stacks: bool,
 ) -> OperatorRow:
     """``variants`` are the calls with each set of arguments. They differ in strides or scalars."""
-    work = [item for _, each in variants for item in each]
+    work = list(chain.from_iterable(each for _, each in variants))
     counts = [len(set(map(attrgetter("operator_call"), each))) for _, each in variants]
     tensors, us, kernels = _tensors(variants[0][0]), sum_us(work), sorted(set(map(attrgetter("name"), work)))
     leaves_the_gpu = any(map(_HOST_COPY.match, kernels))

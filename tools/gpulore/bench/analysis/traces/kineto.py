@@ -249,22 +249,32 @@ class KinetoCollector:
     def _add_operators(self, group: Sequence[Event]) -> None:
         """Most operators are quick ones of ATen, whose kernels have a recorded call. Just log those."""
         self._logs.add(group)
-        for event in [e for e in group if e.name[:6] != "aten::" or not 0 <= (e.dur or 0) < SLOW_OPERATOR_US]:
-            name = event.name
-            for span in self._spans([event]):
-                self._operators[span.thread[0]][event.args.operator or event.args.old_operator] = span
-                if _is_backward(name):
-                    self.events.helper_threads.add(span.thread)
-                elif "::" not in name:  # old versions record a region as an operator without a namespace
-                    self._possible_spans.append(span)
-                    self._spans_are_operators |= name.startswith("ProfilerStep#")
-                if span.end - span.start >= SLOW_OPERATOR_US or host_cause(name):
-                    self.events.functions.append(span)
+        origin, threads, events = self._origin, self._threads, self.events
+        for event in group:
+            name, length = event.name, event.dur
+            if name.startswith("aten::") and 0 <= (length or 0) < SLOW_OPERATOR_US:
+                continue
+            if event.ts is None or length is None or not 0 <= length < math.inf:
+                events.skipped += 1
+                continue
+            name, is_backward, has_cause = _operator_traits(name)
+            start, thread = event.ts - origin, threads[event.pid, event.tid]
+            span = Span(name, start, start + length, thread)
+            self._operators[thread[0]][event.args.operator or event.args.old_operator] = span
+            if is_backward:
+                events.helper_threads.add(thread)
+            elif "::" not in name:  # old versions record a region as an operator without a namespace
+                self._possible_spans.append(span)
+                self._spans_are_operators |= name.startswith("ProfilerStep#")
+            if length >= SLOW_OPERATOR_US or has_cause:
+                events.functions.append(span)
 
 
 @lru_cache(maxsize=4096)
-def _is_backward(operator: str) -> bool:
-    return re.search(r"^autograd::engine::|^\w+Backward(s|\d*)$", operator) is not None
+def _operator_traits(name: str) -> tuple[str, bool, bool]:
+    """Its plain name, whether it is of the backward pass, and whether it is a cause of waiting."""
+    is_backward = re.search(r"^autograd::engine::|^\w+Backward(s|\d*)$", name) is not None
+    return region_name(name), is_backward, host_cause(name) is not None
 
 
 def _label(pid: Hashable) -> str:

@@ -28,7 +28,7 @@ class Missing(NamedTuple):
 
 def missing_work(events: Events, work: Sequence[Activity]) -> Missing:
     """``work`` is all that the trace records, sound or not."""
-    answered = set(map(id, map(attrgetter("launch"), work)))
+    answered = {id(item.launch) for item in work}
     kinds = ("launch", "graph_launch")
     calls = [call for call in events.calls if id(call) not in answered and call_kind(call.name) in kinds]
     calls = _beyond_unnumbered(list(_expecting_work(calls, events, work)), work) if calls else []

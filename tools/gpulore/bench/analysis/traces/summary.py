@@ -118,8 +118,8 @@ class RunSummary(_NamedTotals, frozen=True, kw_only=True):
 def summarise(trace: Trace, untraced_us: float | None = None) -> RunSummary:
     """``untraced_us`` is the time of a step without a profiler, if the user knows it."""
     events, work, steps = trace.events, trace.whole.work, trace.steps or 1
-    whole = _work_totals(work)
-    stepped = dict(whole) if len(trace.stepped.work) == len(work) else _work_totals(trace.stepped.work)
+    whole, kernels = _work_totals(work)
+    stepped = dict(whole) if len(trace.stepped.work) == len(work) else _work_totals(trace.stepped.work)[0]
     gpus, in_steps = [] if events.sums_only else gpus_of(trace), trace.stepped.cover()
     for totals, window in ((whole, trace.whole), (stepped, trace.stepped)):
         totals.update(_call_totals(window.calls), wall_us=round(window.cover().length(), 3))
@@ -151,7 +151,7 @@ def summarise(trace: Trace, untraced_us: float | None = None) -> RunSummary:
             if len(gpus) > 1
         ],
         by_region=[] if events.sums_only else by_region(work),
-        by_kernel=by_kernel(work),
+        by_kernel=kernels,
         by_copy=_by_copy(work),
         by_operator=by_operator(trace),
         by_source=by_source(trace, gpus),
@@ -208,15 +208,15 @@ def _call_totals(calls: Sequence[Span]) -> dict[str, int | None]:
     return {key: kinds[kind] if calls else None for key, kind in keys.items()}
 
 
-def _work_totals(work: Sequence[Activity]) -> dict[str, Any]:
+def _work_totals(work: Sequence[Activity]) -> tuple[dict[str, Any], list[KernelRow]]:
     kernels = [item for item in work if item.kind == "kernel"]
     others = [item for item in work if item.kind != "kernel"]
     copies = [item for item in others if item.kind == "copy"]
-    busy = busy_us(work)
+    busy, rows = busy_us(work), kernel_rows(kernels)
     return {
         "gpu_busy_us": busy,
-        "kernels": _count(kernels),
-        "kernel_sum_us": sum_us(kernels),
+        "kernels": sum(row.count for row in rows),
+        "kernel_sum_us": round(sum((row.sum_us for row in rows), 0.0), 3),
         "kernel_union_us": busy_us(kernels) if others else busy,
         "memsets": _count(item for item in others if item.kind == "memset"),
         "copies": _count(copies),
@@ -224,7 +224,7 @@ def _work_totals(work: Sequence[Activity]) -> dict[str, Any]:
         "copy_bytes_to_device": _bytes(copies, "HtoD|HostToDevice"),
         "copy_bytes_to_host": _bytes(copies, "DtoH|DeviceToHost"),
         "copy_bytes_between_devices": _bytes(copies, "DtoD|PtoP|DeviceToDevice"),
-    }
+    }, rows
 
 
 def _count(work: Iterable[Activity]) -> int:
