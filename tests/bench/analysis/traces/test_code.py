@@ -95,6 +95,14 @@ def test_launches_that_no_faster_host_would_hide_are_named_despite_stacks(run):
     assert (result.largest.cause, result.largest.source) == ("launches", "train.py:7 in loop")
 
 
+def test_launches_that_stacks_may_have_caused_do_not_lead_the_report(tmp_path):
+    events = [item for at in range(10, 2000, 100) for item in launch("k", at, at, 80)]
+    trace = read_trace(write(tmp_path / "t.json", [*events, frame("forward", 0, 2000)]))
+    said = [block.text for block in explanation_blocks(explain_traces([trace])) if isinstance(block, Text)]
+    assert "No other part is certain to take 5%" in said[1]
+    assert "may have caused 380 µs of the 380 µs" in said[3]
+
+
 @pytest.mark.parametrize(
     ("name", "is_own"),
     [

@@ -188,6 +188,11 @@ class Largest(Part, frozen=True, kw_only=True):
     launches_in_doubt_us: float = 0
     """How much of the time for launches the recording of stacks may have caused."""
 
+    @property
+    def certain_share(self) -> float:
+        in_doubt = self.launches_in_doubt_us if self.cause is Cause.LAUNCHES else 0
+        return self.share * (1 - in_doubt / self.us)
+
 
 def largest(step: Split, untraced_us: float | None = None, in_doubt_us: float = 0) -> Largest | None:
     """``in_doubt_us`` of the time for launches may be the profiler's doing, and is not ranked.

@@ -18,17 +18,30 @@ def diagnosis(run: RunSummary) -> Iterator[Block]:
     """What to change, the largest first: a part of the step besides compute, or some of its operators."""
     if not run.per_step.parts or (run.lost_work and not run.largest):
         return
-    found = list(operator_advice(run))
-    if run.largest and run.largest.share >= WORTH_REMOVING:
-        found.append((run.largest.share, list(_largest_part(run, run.largest))))
+    found, worst, in_doubt = list(operator_advice(run)), run.largest, list(_launches_in_doubt(run))
+    if worst and worst.certain_share >= WORTH_REMOVING:
+        found.append((worst.certain_share, list(_largest_part(run, worst, in_doubt=bool(in_doubt)))))
     for _, blocks in sorted(found, key=lambda each: -each[0]):
         yield from blocks
     if not found:
         words = WORDS[Cause.COMPUTE]
-        yield Text(
-            f"{_compute(run)} No other part takes {WORTH_REMOVING:.0%}.{largest_operator(run)}", "good"
-        )
+        rest = f"No other part {'is certain to take' if in_doubt else 'takes'} {WORTH_REMOVING:.0%}."
+        yield Text(f"{_compute(run)} {rest}{largest_operator(run)}", "warn" if in_doubt else "good")
         yield Text(f"{words.advice} See {words.claim.section}.")
+    yield from in_doubt
+
+
+def _launches_in_doubt(run: RunSummary) -> Iterator[Block]:
+    """A remark where launches are the largest part, and stacks were recorded."""
+    worst = run.largest
+    launches = sum(part.us for part in run.per_step.parts or () if part.cause is Cause.LAUNCHES)
+    if worst and worst.share >= WORTH_REMOVING and worst.launches_in_doubt_us and launches >= worst.us:
+        yield Text(
+            f"Recording stacks slows the host, and may have caused {duration(worst.launches_in_doubt_us)} of "
+            f"the {duration(launches)} for launches. "
+            "To tell, give a step's time without a profiler: `--untraced US`.",
+            "muted",
+        )
 
 
 def _compute(run: RunSummary) -> str:
@@ -36,27 +49,19 @@ def _compute(run: RunSummary) -> str:
     return f"Compute is {percent(share)} of {'a step' if run.steps else 'the trace'}."
 
 
-def _largest_part(run: RunSummary, worst: Largest) -> Iterator[Block]:
+def _largest_part(run: RunSummary, worst: Largest, *, in_doubt: bool) -> Iterator[Block]:
     step, whole = run.per_step, "a step" if run.steps else "the trace"
-    launches = sum(part.us for part in step.parts or () if part.cause is Cause.LAUNCHES)
-    passed_over = worst.launches_in_doubt_us and launches > worst.us and worst.cause is not Cause.LAUNCHES
     words = WORDS[worst.cause]
     lead = (
         "The largest part" if worst.us > (step.compute_us or 0) else f"{_compute(run)} The largest other part"
     )
-    lead += " that is certain" if passed_over else ""
+    lead += " that is certain" if in_doubt and worst.cause is not Cause.LAUNCHES else ""
     gain = f" Removing it would gain at most {worst.speedup:.2f}×." if worst.speedup else ""
     size = f"{duration(worst.us)}, or {percent(worst.share)} of {whole}"
     yield Text(f"{lead} is {part_name(worst)}: {size}.{whereabouts(worst)}{gain}", "warn")
     yield Text(f"{words.advice} See {words.claim.section}.")
-    if passed_over or (worst.launches_in_doubt_us and worst.cause is Cause.LAUNCHES):
-        yield Text(
-            f"Recording stacks slows the host, and may have caused {duration(worst.launches_in_doubt_us)} of "
-            f"the {duration(launches)} for launches. "
-            "To tell, give a step's time without a profiler: `--untraced US`.",
-            "muted",
-        )
-    elif worst.cause in (Cause.LAUNCHES, Cause.SYNCHRONISATION, Cause.ALLOCATION) and not worst.untraced:
+    is_lengthened = worst.cause in (Cause.LAUNCHES, Cause.SYNCHRONISATION, Cause.ALLOCATION)
+    if is_lengthened and not (worst.untraced or in_doubt):
         yield Text(
             "The profiler lengthens this part. To correct for that, give a step's time without it: "
             "`--untraced US`.",
