@@ -104,6 +104,17 @@ def unnumbered(name: str) -> str:
     return _NUMBERED_STEP.sub("", name) if "#" in name else name
 
 
+def without_counters(spans: list[Span]) -> list[Span]:
+    """Give `IO 10`, `IO 20` and so on one name, if each is used once: the number then counts the rounds."""
+    uses = Counter(map(attrgetter("name"), spans))
+    stems = {
+        name: found[1] for name, n in uses.items() if n == 1 and (found := _COUNTED.fullmatch(name[:300]))
+    }
+    rounds = Counter(stems.values())
+    names = {name: stem for name, stem in stems.items() if rounds[stem] > 1}
+    return [replace(span, name=names.get(span.name, span.name)) for span in spans] if names else spans
+
+
 def _outermost(spans: Sequence[Span]) -> list[Span]:
     kept: list[Span] = []
     for span in spans:

@@ -14,6 +14,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from gpulore.bench.analysis.intervals import Cover, Labels
+from gpulore.bench.analysis.traces.attribution import without_counters
 from gpulore.bench.analysis.traces.events import (
     LAUNCH_US,
     Activity,
@@ -79,7 +80,7 @@ class _Lane:
         events = trace.events
         self._launches = sorted((item.launch for item in work if item.launch), key=attrgetter("start"))
         self._starts = [launch.start for launch in self._launches]
-        self._regions = [span for span in own(events.spans) if span.name not in trace.step_names]
+        self._regions = without_counters([s for s in own(events.spans) if s.name not in trace.step_names])
         self._frames = [
             Span(frame.name, span.start, span.end, span.thread)
             for span in own(events.frames)
