@@ -47,6 +47,15 @@ def test_the_gaps_between_steps_are_part_of_a_step(run, stall_at):
     assert (step.wall_us, times(step.parts)) == (21000, {"loader": 20000, "compute": 990, "launches": 10})
 
 
+@pytest.mark.parametrize(("names", "largest"), [(range(4), ("IO", 2000)), ([0, 1, 0, 1], ("IO 0", 1000))])
+def test_regions_that_are_numbered_by_round_are_one_cause(run, names, largest):
+    events = []
+    for at, number in zip(range(1000, 5000, 1000), names, strict=True):
+        events += [region(f"IO {number}", at, 500), *launch("k", at + 500, at + 500, 500)]
+    worst = run(events).largest
+    assert (worst.name, worst.us) == largest
+
+
 def test_compute_hides_communication_and_both_hide_copies(run):
     copy = event("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 250, 150, bytes=3_000_000)
     result = run(

@@ -8,15 +8,18 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from gpulore.bench.analysis.traces.events import Activity, Events, Span, Thread
 
 _NUMBERED_STEP = re.compile(r"(?<=^ProfilerStep)#\d+$")
+_COUNTED = re.compile(r"(.*[^\s#_:=-])[\s#_:=-]+\d+")
 _Timeline = tuple[Sequence[float], Sequence[tuple[str, ...]]]
 _EMPTY: _Timeline = ((), [()])
 
