@@ -33,8 +33,8 @@ def test_each_call_that_is_listed_as_waiting_has_a_row():
     waiting = (Effect.WAIT, Effect.TO_HOST, Effect.FROM_HOST)
     text = "\n".join(call for _, call, result in rows() if result == "waits")
     text = text.replace("jnp.", "jax.numpy.").replace("dist.", "torch.distributed.").replace("np.", "numpy.")
-    # These need another maker's device, or are whole packages that read their arguments through NumPy.
-    untested = re.compile(r"torch\.(mps|xpu|npu)\.|(scipy|sklearn|skimage)$")
+    # These need another maker's device.
+    untested = re.compile(r"torch\.(mps|xpu|npu)\.")
     names = [name for name, effect in CALLS.items() if effect in waiting and not untested.match(name)]
     names += [f"array().{name}" for name, effect in METHODS.items() if effect in waiting]
     written = {name: re.sub(r"^.*\(\)|^builtins\.|^numba\.", "", name) for name in names}

@@ -68,6 +68,7 @@ double = jax.jit(lambda a: a + a)
 """,
     "numba": """
 import numpy as np
+np.row_stack = np.vstack  # numba-cuda 0.30 needs it, and NumPy 2.5 has dropped it
 from numba import cuda
 @cuda.jit
 def kernel(a):

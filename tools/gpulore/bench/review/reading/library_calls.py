@@ -8,7 +8,7 @@ from math import prod
 
 from gpulore.bench.review.reading import figures, libraries
 from gpulore.bench.review.reading.libraries import METHODS, Effect, effect_of, family
-from gpulore.bench.review.reading.recorder import Recorder
+from gpulore.bench.review.reading.recorder import BlockingStream, Recorder
 from gpulore.bench.review.reading.values import (
     Arguments,
     Array,
@@ -249,8 +249,8 @@ def _stream(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
         stream.stream = recorder.modes.stream if "current" in name else DEFAULT_STREAM
     elif family(library) == "torch" or constant(arguments.get(1, "non_blocking")):
         stream.stream = object()
-    else:  # CuPy's ordinary streams take turns with the default one
-        stream.stream = DEFAULT_STREAM
+    else:
+        stream.stream = BlockingStream()
     return stream
 
 
@@ -364,6 +364,9 @@ def _from_host(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Valu
 @_acts(Effect.FILL)
 def _fill(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
     where, name = _destination(recorder, symbol, arguments), symbol.name.rpartition(".")[2]
+    if symbol.name == "torch.normal" and on_device(spread := arguments.get(1, "std") or Value()):
+        recorder.read_on_host([spread])  # it checks that none is negative
+        where = Array(spread.device)
     if name.endswith("array") and figures.regions_in([arguments.first]):
         return figures.as_array([arguments.first])
     if "empty" not in name and where.device:

@@ -245,8 +245,9 @@ def _of_array(recorder: Recorder, array: Value, name: str, arguments: Arguments)
         return view.marked([Mark.PINNED]) if name == "pin_memory" else view
     if effect in (Effect.FILL, Effect.CAST):
         return recorder.launch(Kind.FILL, name, array).marked([Mark.MASK] if name == "bool" else [])
-    is_copy = name == "copy_" or (name == "set" and array.library == "cupy")
-    crosses = effect is Effect.FROM_HOST or (is_copy and HOST in (array.device, arguments.first.device))
+    crosses = effect is Effect.FROM_HOST or (
+        name == "copy_" and HOST in (array.device, arguments.first.device)
+    )
     if crosses and not constant(arguments.named.get("non_blocking")):
         recorder.read_on_host([array, arguments.first])
         return array

@@ -48,6 +48,10 @@ class Modes(NamedTuple):
     """The script is run without arguments, apart from those that choose a GPU."""
 
 
+class BlockingStream:
+    """An ordinary stream of CuPy's. Whatever is queued on it takes turns with the default stream."""
+
+
 class Recorder:
     def __init__(self, timeline: Timeline, modes: Modes, place: Place) -> None:
         self.timeline, self.modes = timeline, modes
@@ -76,9 +80,12 @@ class Recorder:
 
     def add(self, kind: Kind, **details: Any) -> Step:
         steps = self.timeline.steps
+        takes_turns = kind is not Kind.WAIT and isinstance(details.get("stream"), BlockingStream)
+        self.joins += takes_turns
         steps.append(
             Step(kind, len(steps), self.stack, self.arms, self.loops, self.in_pass, self.joins, **details)
         )
+        self.joins += takes_turns
         self.latest[kind] = steps[-1]
         for loop in self.loops if kind in WAITS else ():
             loop.waits = True
