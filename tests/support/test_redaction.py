@@ -50,6 +50,14 @@ COMMANDS = [
     "run '-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----'",
     "run --api-key \\\n  {}",
     "run hf_{0}{0}{0}{0}",
+    "vllm serve --api-key first {0} '{0}b' {0}c --port 8000",
+    "run --api-key $FIRST {}",
+    "run ['--api-key', 'first', '{}']",
+    "wget https://example.org/a?next=%2Fb%3Ftoken%3D{}%26y%3D2",
+    "wget https://example.org/a?x=%20&private%5Ftoken={}",
+    "wget https://example.org/a?h=Authorization%3A%20Bearer%20{}",
+    "run https%3A%2F%2Fuser%3A{}%40example.org",
+    "run hf%5F{0}{0}{0}{0}",
 ]
 ORDINARY = [
     "run --max-tokens 128 --tokenizer gpt2 --eos-token '</s>' --stop-token END --num-key-value-heads 8",
@@ -60,6 +68,8 @@ ORDINARY = [
     "first-token: broken. 3 requests made no token: measure again. The bearer of the token is slow",
     "run --model hf_GPT2 key_cache_dtype=float8_e4m3fn --tokenizer Llama3Instruct --key-file Keys/Id1.pem",
     "HF_TOKEN is missing; docker login registry1.example.org; token = sample(logits); pad_token = '<pad>'",
+    "run --token $T bench.py --api-key $K org/Llama-3 --password $P 8000 --eos-token END Llama3Instruct",
+    "run --api-key $K batch=16 at 50%25 https://example.org/a%20b?max%5Ftokens=128",
     "void at::native::kernel<4, at::Key>(int) /opt/home/lib /rootless",
 ]
 
@@ -86,6 +96,19 @@ def test_a_credential_is_hidden_wherever_it_recurs(monkeypatch):
 
 def test_a_name_covers_each_value_in_its_list():
     assert redact({"api_key": ["a", "b"]}) == {"api_key": ["REDACTED-1", "REDACTED-2"]}
+
+
+def test_a_flag_covers_each_of_its_keys_and_no_more():
+    words = ["--api-key", "a", SECRET, "key-2", "bench.py", "Llama3Instruct"]
+    expected = ["--api-key", "REDACTED-1", "REDACTED-2", "REDACTED-3", *words[4:]]
+    assert redact(words) == expected
+    assert redact(" ".join(words)) == " ".join(expected)
+
+
+def test_a_credential_recurs_in_either_spelling():
+    assert "Fake" not in str(redact(["--password Fake/1+2", "GET /a%20b/Fake%2F1%2b2/c"]))
+    assert "Fake" not in str(redact(["https://me:Fake%2F1@example.org", "bad password Fake/1"]))
+    assert redact("a%20b%3Ftoken%3DFake%2B1%26c%20d") == "a%20b%3Ftoken%3DREDACTED-1%26c%20d"
 
 
 def test_a_second_pass_gives_no_number_twice():

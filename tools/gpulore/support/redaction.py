@@ -11,6 +11,7 @@ import dataclasses
 import os
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from functools import lru_cache
@@ -45,6 +46,10 @@ _WORD = rf"""(?:{_QUOTED}|(?P<bare>(?!--)[^\s"'`]*[^\s"'`&;|,.:)}}\\]))"""  # th
 _NAME = r"(?P<name>[A-Za-z_][\w.-]{0,80})"
 _SCHEME = r"(?:(?i:bearer|basic|token)\\? +)?"
 _BLANK = r"(?:[ \t]|\\\n)+"
+# A flag may take several keys. Unlike the command's other words, they are no names, numbers or paths.
+_FURTHER_KEY = re.compile(r"(?=[\w+-]*(?:\d[A-Za-z]|[A-Za-z]-?\d)|[\w+-]{16})\w[\w+-]{3,}=*(?![^\s\"'`;\\])")
+_NEXT_KEY = re.compile(rf"""(?:{_BLANK}|, )\\?["']?(?P<bare>{_FURTHER_KEY.pattern})(?:\\?["'])?""")
+_ESCAPE = re.compile(r"%[0-7][\dA-Fa-f]")
 _NAMED = [
     (re.compile(before), re.compile(value))
     for before, value in (
@@ -94,7 +99,7 @@ def redact(value: _T, arguments: Sequence[str] | None = None) -> _T:
     words = sys.argv if arguments is None else arguments
     around = [*os.environ.items(), ("", " ".join(words)), *(word.partition("=")[::2] for word in words)]
     secrets = {text[start:end] for name, text in (*texts, *around) for start, end in _secrets(text, name)}
-    recurring = [secret for secret in secrets if _is_unmistakable(secret)]
+    recurring = [secret for secret in {*secrets, *map(unquote, secrets)} if _is_unmistakable(secret)]
     taken = {mask for _, text in texts for mask in _MASK.findall(text)}
     free = (mask for number in count(1) if (mask := f"REDACTED-{number}") not in taken)
     masks: dict[str, str] = {}
@@ -102,10 +107,7 @@ def redact(value: _T, arguments: Sequence[str] | None = None) -> _T:
 
     def cleaned(name: str, text: str) -> str:
         text = home.sub("~", text)
-        spans = [*_secrets(text, name), *_spans(_OTHERS_HOME.finditer(text))]
-        spans += (
-            found.span() for each in recurring if each in text for found in re.finditer(re.escape(each), text)
-        )
+        spans = [*_secrets(text, name, recurring), *_spans(_OTHERS_HOME.finditer(text))]
         parts, done = [], 0
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if start >= done:
@@ -123,16 +125,27 @@ def redact(value: _T, arguments: Sequence[str] | None = None) -> _T:
 
 def public_address(typed: str) -> str:
     """Return an address that is about to be stored as it is, or refuse it if it holds a credential."""
-    if any(_secrets(unquote(typed))):
+    if any(_secrets(typed)):
         hint = "Leave it out: the file that would store it is shared."
         raise GpuloreError("the address holds a password or token", hint=hint, kind="usage")
     return typed
 
 
-def _secrets(text: str, name: str = "") -> Iterator[tuple[int, int]]:
-    """The spans of the credentials in a text. ``name`` is the key that it is the value of."""
+def _secrets(text: str, name: str = "", known: Sequence[str] = ()) -> Iterator[tuple[int, int]]:
+    """The spans of the credentials in a text, also percent-encoded. It is the value of the key ``name``."""
+    yield from _plain_secrets(text, name, known)
+    if escapes := [found.start() - 2 * index for index, found in enumerate(_ESCAPE.finditer(text))]:
+        decoded = _ESCAPE.sub(lambda found: unquote(found[0]), text)
+        for start, end in _plain_secrets(decoded, name, known):
+            yield start + 2 * bisect_left(escapes, start), end + 2 * bisect_left(escapes, end)
+
+
+def _plain_secrets(text: str, name: str, known: Sequence[str]) -> Iterator[tuple[int, int]]:
     if _is_secret(name, text):
         yield 0, len(text)
+    yield from (
+        found.span() for each in known if each in text for found in re.finditer(re.escape(each), text)
+    )
     for before, value in _NAMED:
         done = 0
         for named in before.finditer(text):
@@ -143,6 +156,10 @@ def _secrets(text: str, name: str = "") -> Iterator[tuple[int, int]]:
                 yield from _spans(
                     [found] if _is_secret(named["name"], found["quoted"] or found["bare"]) else []
                 )
+                takes_more = named[0].startswith("--") and "=" not in named[0] and _is_named(named["name"])
+                while takes_more and (found := _NEXT_KEY.match(text, done)):
+                    done = found.end()
+                    yield from _spans([found])
     for pattern in _PLACED:
         yield from _spans(pattern.finditer(text))
 
@@ -157,13 +174,18 @@ def _spans(matches: Iterable[re.Match[str]]) -> Iterator[tuple[int, int]]:
 def _is_secret(name: str, value: str) -> bool:
     if not _is_suspect(name) or _MASK.match(value):
         return False
-    words = _words(name)
     if _RANDOM.fullmatch(value):
         return True
+    return _is_named(name) and (
+        not _HARMLESS.fullmatch(value) or ("pass" in name.lower() and value.isdigit())
+    )
+
+
+def _is_named(name: str) -> bool:
+    """Whether the name alone says that its value is a credential."""
+    words = _words(name)
     is_named = _SECRET_WORD.search(words) or re.search(r"[A-Z]_(?:KEY|PASS)$", name)
-    if not is_named or _MODELS_TOKEN.search(words) or words.startswith("no_"):
-        return False
-    return not _HARMLESS.fullmatch(value) or ("pass" in words and value.isdigit())
+    return bool(is_named) and not _MODELS_TOKEN.search(words) and not words.lstrip("_").startswith("no_")
 
 
 @lru_cache(4096)
@@ -198,12 +220,21 @@ def _map_texts(value: Any, change: Callable[[str, str], str], name: str = "") ->
             for key, item in value.items()
         }
     if type(value) in (list, tuple):
-        flags = (item if isinstance(item, str) and re.fullmatch(r"--[\w-]+", item) else "" for item in value)
-        return type(value)(
-            _map_texts(item, change, flag or name) for item, flag in zip(value, ("", *flags), strict=False)
-        )
+        return type(value)(_map_texts(item, change, flag or name) for flag, item in _with_flags(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.replace(
             value, **{key: _map_texts(item, change) for key, item in vars(value).items()}
         )
     return value
+
+
+def _with_flags(items: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    """Each of a command's words, after the flag that it is a value of."""
+    flag, is_first = "", True
+    for item in items:
+        word = item if isinstance(item, str) else ""
+        if flag and not is_first and not (_is_named(flag) and _FURTHER_KEY.fullmatch(word)):
+            flag = ""
+        yield flag, item
+        if is_first := bool(word and re.fullmatch(r"--[\w-]+", word)):
+            flag = word
