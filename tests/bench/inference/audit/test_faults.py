@@ -43,7 +43,8 @@ def sized(requests, **changes):
         ([sized(100)], []),
         ([sized(99)], ["few-requests"]),
         ([sized(999, **{"p99.9_ttft_ms": 95})], ["few-requests"]),
-        ([run(num_prompts=1001)], ["failed-requests"]),
+        ([run(num_prompts=1001)], ["uncounted-requests"]),
+        ([run(num_prompts=2000, duration=201, output_throughput=497)], ["uncounted-requests"]),
         ([run(num_prompts=1001, failed=0)], []),
         ([run(num_prompts=10, failed=1)], ["failed-requests"]),
         ([run(num_prompts=2000, dataset_name="mooncake")], []),
@@ -171,7 +172,7 @@ def test_an_impossible_value_is_set_aside(tmp_path, result, figure):
 
 
 def test_each_result_keeps_its_own_findings(tmp_path):
-    (tmp_path / "one-line.json").write_text(json.dumps([run(num_prompts=1001), run(), run(num_prompts=1001)]))
+    (tmp_path / "one-line.json").write_text(json.dumps([run(failed=1), run(), run(failed=1)]))
     found = audit(read_results(tmp_path / "one-line.json")).findings
     assert [f.message[:19] for f in found if f.rule == "failed-requests"] == [
         "result 1: 1 request",

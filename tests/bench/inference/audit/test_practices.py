@@ -150,8 +150,9 @@ def test_runs_that_disagree(tmp_path, result, noisy):
     assert ("noisy-runs" in found) == noisy
 
 
-def test_failed_requests_are_an_error():
+def test_requests_that_a_file_does_not_account_for_are_not_called_failed():
     done = audit(read_results(DATA / "vllm-serve-e2el.json"))
     errors = {finding.rule: finding.message for finding in done.findings if finding.severity == "error"}
-    assert set(errors) == {"failed-requests", "first-token"}
-    assert errors["failed-requests"].startswith("1 request failed")
+    assert (set(errors), done.results[0].serving.failed) == ({"first-token"}, None)
+    (warning,) = (finding for finding in done.findings if finding.rule == "uncounted-requests")
+    assert warning.message.startswith("3 of the 4 requests asked for completed")

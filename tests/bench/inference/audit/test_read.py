@@ -79,7 +79,7 @@ def test_vllm_on_an_h100(samples):
 
 
 def test_vllms_zero_for_no_samples_is_no_measurement(tmp_path):
-    nothing = serve(completed=0, total_output_tokens=0, median_tpot_ms=0.0, median_ttft_ms=0.0)
+    nothing = serve(completed=0, failed=4, total_output_tokens=0, median_tpot_ms=0.0, median_ttft_ms=0.0)
     (result,) = results_of(tmp_path, nothing)
     assert (result.metrics.decode_tokens_per_s, result.metrics.ttft_ms, result.serving.failed) == (
         None,

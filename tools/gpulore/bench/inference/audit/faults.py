@@ -19,6 +19,7 @@ _FIXES = {
     rules.CPU_FALLBACK: "Find out where the model ran before you quote this as a GPU result.",
     rules.NOISY_RUNS: "Trust no smaller difference, or measure again on a quieter machine.",
     rules.FAILED_REQUESTS: "Read the errors, remove the cause and measure again.",
+    rules.UNCOUNTED_REQUESTS: "Look for errors in the run's log, or measure again with a newer client.",
     rules.UNFINISHED_RUN: "Measure again, and let the run finish.",
     rules.TOKENS_NOT_RECEIVED: "Quote the audit's rates. Make the server ignore the end-of-sequence token.",
     rules.EMPTY_REQUESTS: "Ignore the end-of-sequence token, check that the prompts fit, and measure again.",
@@ -61,16 +62,16 @@ def _of_any_result(result: Result) -> Iterator[tuple[Rule, str]]:
 def _of_a_server(result: Result, serving: Serving, repeats: str | None) -> Iterator[tuple[Rule, str]]:
     if serving.unfinished:
         yield rules.UNFINISHED_RUN, serving.unfinished
-    if serving.failed and serving.asked:
-        found = f"{serving.completed:,} of the {serving.asked:,} asked for completed"
-        yield rules.FAILED_REQUESTS, f"{count(serving.failed, 'request')} failed or went unsent: {found}"
-    elif serving.failed:
+    if serving.failed:
         yield (
             rules.FAILED_REQUESTS,
             f"{count(serving.failed, 'request')} failed, and the latencies leave failures out",
         )
     elif not serving.completed:
         yield rules.FAILED_REQUESTS, "no request completed"
+    elif serving.asked:
+        found = f"{serving.completed:,} of the {serving.asked:,} requests asked for completed"
+        yield rules.UNCOUNTED_REQUESTS, f"{found}, and the file does not say whether the rest were sent"
     if serving.empty:
         share = f"{serving.empty:,} of {count(serving.completed, 'request')}"
         yield (
@@ -102,7 +103,7 @@ def _too_few(result: Result, serving: Serving) -> str | None:
 
 def _overloaded(result: Result, serving: Serving) -> str | None:
     """Say so if the run outlasted its arrivals by more than chance and the last response explain."""
-    sent, metrics = serving.completed + serving.failed, result.metrics
+    sent, metrics = serving.most_sent, result.metrics
     if not (serving.offered_per_s and serving.seconds and sent and metrics.decode_tokens_per_s):
         return None
     sending = sent / serving.offered_per_s

@@ -62,7 +62,7 @@ def _within_the_run(metrics: Metrics, serving: Serving, tokens: float | None, re
         return replace(metrics, requests_per_s=None, output_tokens_per_s=None, other={})
     if not serving.seconds:
         return metrics
-    requests = (serving.completed + serving.failed) / serving.seconds
+    requests = serving.most_sent / serving.seconds
     if (rate := metrics.requests_per_s) and rate > CLOCK_MARGIN * requests + 0.01:
         reasons.append(f"{number(rate)} requests a second, where count and time give {number(requests)}")
         metrics = replace(metrics, requests_per_s=None)

@@ -83,9 +83,10 @@ class Serving(Struct, frozen=True, kw_only=True):
     """What a load generator sent to a server, and what came of it."""
 
     completed: int
-    failed: int = 0
+    failed: int | None = 0
+    """None if fewer completed than were asked for, and the file does not say why."""
     asked: int | None = None
-    """How many were asked for, if ``failed`` is worked out from that because the file does not count them."""
+    """How many were asked for, where ``failed`` is None."""
     unfinished: str | None = None
     """The evidence that the run was stopped before its end."""
     empty: int = 0
@@ -98,6 +99,11 @@ class Serving(Struct, frozen=True, kw_only=True):
     prefix_cache_off: bool = False
     chunks: str | None = None
     """The evidence that a figure counts streamed chunks as tokens."""
+
+    @property
+    def most_sent(self) -> int:
+        return self.asked or self.completed + (self.failed or 0)
+
     unreceived: str | None = None
     """The evidence that the tool counted tokens that never arrived."""
 

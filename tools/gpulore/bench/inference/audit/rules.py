@@ -118,8 +118,18 @@ FAILED_REQUESTS = Rule(
     "error",
     """Every request completed.
 
-    Latencies leave out the requests that failed. Remove the cause, and measure again. Where a file does not
-    count failures, fewer completed than were asked for, from a data set that normally supplies that many.
+    Latencies leave out the requests that failed. Remove the cause, and measure again.
+    """,
+    GuideClaim.GEN_VLLM_FAILURES,
+)
+UNCOUNTED_REQUESTS = Rule(
+    "uncounted-requests",
+    FAMILY,
+    "warning",
+    """The file accounts for every request that was asked for.
+
+    It does not count failures, and fewer completed than `num_prompts`. The rest failed, which flatters the
+    latencies, or the data set ran out. Look for errors in the run's log.
     """,
     GuideClaim.GEN_VLLM_FAILURES,
 )

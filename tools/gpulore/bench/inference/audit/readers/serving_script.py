@@ -117,7 +117,7 @@ def read_run(run: Entry, tool: Tool, settings: Mapping[str, object], *, cache_of
         completed=completed,
         asked=asked,
         unreceived=unreceived,
-        failed=max(sent - completed, 0),
+        failed=None if asked else max(sent - completed, 0),
         empty=empty,
         seconds=run.number("duration"),
         offered_per_s=None if "ramp_up_strategy" in run.data else steady_rate(run.data.get("request_rate")),
