@@ -10,6 +10,7 @@ from gpulore.bench.analysis.traces.explain import Explanation, explain_traces
 from gpulore.bench.analysis.traces.read import read_trace
 from gpulore.bench.analysis.traces.stacks import frame_of
 from gpulore.bench.analysis.traces.summary import summarise
+from gpulore.bench.analysis.traces.waiting_blocks import diagnosis
 from gpulore.support.report import Text
 from tests.bench.analysis.traces.building import RECORDED, event, launch, region, write
 
@@ -54,6 +55,40 @@ def test_a_real_step_is_traced_to_its_function_and_its_operators():
     assert sum(row.sum_us for row in result.by_operator) == pytest.approx(total)
     assert not any(row.advice for row in result.by_operator)
     assert summarise(trace, untraced_us=30_000).largest.cause == "synchronisation"
+
+
+def planted(fault):
+    """The first step of a trace that ``tools/benchmarks/planted_training.py`` recorded on an H200.
+
+    Unread events and arguments are cut, and so are views, and PyTorch's frames of under 250 µs.
+    """
+    result = explain_traces([read_trace(RECORDED / "planted_training" / f"{fault}.json.gz")])
+    return result.runs[0], next(diagnosis(result.runs[0]))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "function"),
+    [
+        ("slow_loader", "is host work", "verify_shard"),
+        ("tiny_launches", "is launches", "augment"),
+        ("float32_product", "float32 operators", "feed_forward"),
+        ("hidden_syncs", "is synchronisation", "count_hits"),
+        ("pageable_copy", "is pageable copies", "log_features"),
+        ("allocator_churn", "is allocation", "release_memory"),
+        ("none", "No other part takes 5%", "forward"),
+    ],
+)
+def test_a_fault_in_real_training_is_named_first_with_its_function(fault, cause, function):
+    said = planted(fault)[1].text
+    assert cause in said
+    assert f" in {function}`" in said
+
+
+def test_work_queued_before_the_recording_is_neither_idle_time_nor_an_operator():
+    result, first = planted("float32_product")
+    assert result.gpu_busy_us / result.wall_us > 0.98
+    assert result.by_operator[0].name == "aten::mm"
+    assert "take 70." in first.text
 
 
 def test_an_explanation_reads_back_as_it_was_saved():

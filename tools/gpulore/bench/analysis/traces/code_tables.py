@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, dropwhile
 from operator import attrgetter
 from typing import Annotated, Literal
 
@@ -143,9 +143,12 @@ def by_source(trace: Trace, gpus: Sequence[Gpu]) -> list[SourceRow]:
 
 
 def by_operator(trace: Trace) -> list[OperatorRow]:
-    """A kernel counts for the innermost operator that launched it, so the rows add up to all GPU work."""
+    """A kernel counts for the innermost operator that launched it, so no time is counted twice.
+
+    What the host had queued before the recording began is left out: it would shrink every operator's share.
+    """
     calls: dict[Operator | None, list[Activity]] = defaultdict(list)
-    for item in trace.whole.work:
+    for item in dropwhile(lambda item: not (item.launch or item.unnumbered), trace.whole.work):
         calls[item.operator].append(item)
     unowned = calls.pop(None, [])
     if not calls:

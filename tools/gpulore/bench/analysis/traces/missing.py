@@ -50,12 +50,12 @@ def missing_work(events: Events, work: Sequence[Activity]) -> Missing:
 
 def _backlog_until(events: Events) -> float:
     """The host runs ahead, so a trace may open with a launch that waits while next to nothing runs."""
-    busy_us = 0.0
+    busy_us, call = 0.0, next(filter(None, map(attrgetter("launch"), events.activities)), None)
     for item in events.activities[:_OPENING]:
-        call = item.launch
+        call = item.launch or call  # work from before the trace was launched no later than its first launch
         if call and (waited := item.start - call.end) > max(LAUNCH_US, busy_us / _NEXT_TO_NOTHING):
             return item.start if waited > call.end - events.start() else -math.inf
-        busy_us += item.end - item.start
+        busy_us, call = busy_us + item.end - item.start, None
     return -math.inf
 
 
