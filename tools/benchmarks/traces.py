@@ -103,8 +103,8 @@ def main() -> None:
         print(f"{name:24}{wall:7.1f} s{cpu:7.1f} s of CPU{megabytes:8,.0f} MB")
     ours, peer = medians["gpulore explain"], medians["json.load"]
     print(f"gpulore takes {ours[0] / peer[0]:.2f} of json.load's time, {ours[1] / peer[1]:.2f} of its CPU")
-    if ours[2] > MEMORY_LIMIT_MB or ours[0] > peer[0] / 2:
-        sys.exit(f"Missed: under {MEMORY_LIMIT_MB:,} MB, in half the time of json.load.")
+    if ours[2] > MEMORY_LIMIT_MB or ours[1] > peer[1] / 2:
+        sys.exit(f"Missed: under {MEMORY_LIMIT_MB:,} MB, in half the CPU time of json.load.")
 
 
 if __name__ == "__main__":

@@ -7,14 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import chain, dropwhile
-from operator import attrgetter
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from gpulore.bench.analysis.operators import ITEM_BYTES, Cost, Operand, operator_cost
 from gpulore.bench.analysis.peaks import Peaks, peaks_of
-from gpulore.bench.analysis.traces.events import Activity, Operator, Source, call_kind
+from gpulore.bench.analysis.traces.events import Activity, Operator, Source, calls_of
 from gpulore.bench.analysis.traces.operator_log import arguments
 from gpulore.bench.analysis.traces.parts import Gpu, main_source
 from gpulore.bench.analysis.traces.read import Trace
@@ -88,18 +87,20 @@ def sum_us(work: Iterable[Activity]) -> float:
 
 def kernel_rows(work: Iterable[Activity]) -> list[KernelRow]:
     """A row for each name, the longest first."""
-    groups = defaultdict(list)
+    totals: dict[str, list[float]] = defaultdict(lambda: [0, 0.0])
     for item in work:
-        groups[item.name].append(item)
-    rows = [
-        KernelRow(name, sum(map(attrgetter("count"), each)), sum_us(each)) for name, each in groups.items()
-    ]
+        total = totals[item.name]
+        total[0] += item.count
+        total[1] += item.end - item.start
+    rows = [KernelRow(name, int(count), round(us, 3)) for name, (count, us) in totals.items()]
     return sorted(rows, key=lambda row: (-row.sum_us, row.name))
 
 
 def by_graph(trace: Trace) -> list[GraphRow]:
     """Few traces number their graphs, so a graph is known by the kernels that one launch runs."""
-    replays: dict[int, list[Activity]] = {id(call): [] for call in _graph_launches(trace)}
+    replays: dict[int, list[Activity]] = {
+        id(call): [] for call in calls_of(trace.whole.calls, "graph_launch")
+    }
     for item in trace.whole.work if replays else ():
         replays.get(id(item.launch), []).append(item)
     graphs: dict[Hashable, list[list[Activity]]] = defaultdict(list)
@@ -115,13 +116,6 @@ def by_graph(trace: Trace) -> list[GraphRow]:
     return rows
 
 
-def _graph_launches(trace: Trace) -> list[object]:
-    names = {
-        name for name in set(map(attrgetter("name"), trace.whole.calls)) if call_kind(name) == "graph_launch"
-    }
-    return [call for call in trace.whole.calls if call.name in names] if names else []
-
-
 def by_source(trace: Trace, gpus: Sequence[Gpu]) -> list[SourceRow]:
     if not trace.events.frames:
         return []
@@ -135,8 +129,8 @@ def by_source(trace: Trace, gpus: Sequence[Gpu]) -> list[SourceRow]:
         for (_, source), cover in gpu.idle.items():
             if source and (us := sum(cover.length(*period) for period in window)):
                 totals[source.function][1] += us / len(gpus)
-    for call in trace.stepped.calls:
-        if call_kind(call.name) == "synchronisation" and (source := trace.stacks.at(call)):
+    for call in calls_of(trace.stepped.calls, "synchronisation"):
+        if source := trace.stacks.at(call):
             totals[source.function][3] += 1
     rows = [SourceRow(name, *(round(total / steps, 3) for total in each)) for name, each in totals.items()]
     return sorted(rows, key=lambda row: (-row.gpu_us - row.idle_us, row.source))
@@ -154,7 +148,7 @@ def by_operator(trace: Trace) -> list[OperatorRow]:
     if not calls:
         return []
     replays, in_graphs, in_none = (
-        set(map(id, _graph_launches(trace))),
+        set(map(id, calls_of(trace.whole.calls, "graph_launch"))),
         Operator(IN_GRAPHS),
         Operator(NO_OPERATOR),
     )
@@ -183,8 +177,8 @@ def _operator_row(
 ) -> OperatorRow:
     """``variants`` are the calls with each set of arguments. They differ in strides or scalars."""
     work = list(chain.from_iterable(each for _, each in variants))
-    counts = [len(set(map(attrgetter("operator_call"), each))) for _, each in variants]
-    tensors, us, kernels = _tensors(variants[0][0]), sum_us(work), sorted(set(map(attrgetter("name"), work)))
+    counts = [len({item.operator_call for item in each}) for _, each in variants]
+    tensors, us, kernels = _tensors(variants[0][0]), sum_us(work), sorted({item.name for item in work})
     leaves_the_gpu = any(map(_HOST_COPY.match, kernels))
     costs = [Cost() if leaves_the_gpu else operator_cost(name, args) for args, _ in variants]
 

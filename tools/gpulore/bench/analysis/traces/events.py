@@ -6,7 +6,7 @@ A trace holds millions of these objects, so they are Structs, which are the quic
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -125,6 +125,11 @@ class Span(Struct, frozen=True, gc=False):
     start: float
     end: float
     thread: Thread
+
+
+def calls_of(calls: Sequence[Span], kind: CallKind) -> list[Span]:
+    names = {name for name in {call.name for call in calls} if call_kind(name) == kind}
+    return [call for call in calls if call.name in names] if names else []
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from gpulore.bench.analysis.traces.events import (
     Source,
     Span,
     Thread,
-    call_kind,
+    calls_of,
     host_cause,
     work_cause,
 )
@@ -90,7 +90,7 @@ class _Lane:
         known = [
             (span, cause) for span in (*self._regions, *self._functions) if (cause := host_cause(span.name))
         ]
-        waits = [(call, Cause.SYNCHRONISATION) for call in calls if call_kind(call.name) == "synchronisation"]
+        waits = [(call, Cause.SYNCHRONISATION) for call in calls_of(calls, "synchronisation")]
         waits += [
             (item.launch, cause)
             for item in work
@@ -98,7 +98,7 @@ class _Lane:
         ]
         slow = [call for call in calls if call.end - call.start > LAUNCH_US]
         self._functions += slow
-        graphs = [(call, Cause.LAUNCHES) for call in slow if call_kind(call.name) == "graph_launch"]
+        graphs = [(call, Cause.LAUNCHES) for call in calls_of(slow, "graph_launch")]
         marks: list[tuple[Span, Label]] = [(span, (cause, None)) for span, cause in (*known, *waits, *graphs)]
         marks += [(span, (Cause.REGION, span.name)) for span in self._regions_without_launches()]
         self.marks = _labels(sorted(marks, key=lambda mark: _PRECEDENCE.index(mark[1][0])))

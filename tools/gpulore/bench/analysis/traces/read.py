@@ -30,7 +30,6 @@ from gpulore.support.units import count
 
 _STEP_NAMES = ("ProfilerStep", "step")
 _RANK = re.compile(r"(?i:rank)[-_=]?(\d{1,6})(?!\d)|-TP-(\d{1,6})(?!\d|.*-[DP]P-)")
-_LAUNCH = attrgetter("launch")
 
 
 class Window(NamedTuple):
@@ -154,9 +153,9 @@ def _steps(
     """
     call_owners, lost_from = marks.of(whole.calls), marks.of(lost)
     spoilt = unfinished | set(filter(None, lost_from))
-    owners = marks.of(map(_LAUNCH, whole.work))
+    owners = marks.of(launches := [item.launch for item in whole.work])
     ends = {step: step.end for step in spoilt} | _ends(whole.work, owners)
-    if not all(map(_LAUNCH, whole.work)):
+    if not all(launches):
         launching = compress(call_owners, ("Launch" in call.name for call in whole.calls))
         periods = _periods({step: step.end for step in launching if step} | ends, whole, owners)
         owners = _owners_by_time(whole.work, owners, periods)
@@ -180,9 +179,9 @@ def _steps(
 def _ends(work: Sequence[Activity], owners: Sequence[Span | None]) -> dict[Span, float]:
     """When the work of each step ends."""
     ends: dict[Span, float] = {}
-    for step, items in groupby(zip(owners, map(attrgetter("end"), work), strict=True), itemgetter(0)):
+    for step, items in groupby(zip(owners, work, strict=True), itemgetter(0)):
         if step:
-            ends[step] = max(ends.get(step, -math.inf), *map(itemgetter(1), items))
+            ends[step] = max(ends.get(step, -math.inf), *[item.end for _, item in items])
     return ends
 
 

@@ -202,7 +202,7 @@ def _by_copy(work: Iterable[Activity]) -> list[CopyRow]:
 def _call_totals(calls: Sequence[Span]) -> dict[str, int | None]:
     """None for each count if the profiler recorded no calls."""
     kinds: Counter[str | None] = Counter()
-    for name, number in Counter(map(attrgetter("name"), calls)).items():
+    for name, number in Counter([call.name for call in calls]).items():
         kinds[call_kind(name)] += number
     keys = {"launches": "launch", "graph_launches": "graph_launch", "synchronisations": "synchronisation"}
     return {key: kinds[kind] if calls else None for key, kind in keys.items()}
