@@ -7,6 +7,8 @@ nav:
       - probe.md
       - inference.md
   - Prove a speed-up:
+      - walk.md
+      - time.md
       - compare.md
       - guards.md
       - sides.md

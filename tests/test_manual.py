@@ -66,16 +66,18 @@ def run(cli, checkout, monkeypatch):
     for name in ("HOME", "CLAUDE_CONFIG_DIR", "TMPDIR", "GPULORE_CACHE"):
         monkeypatch.setenv(name, str(checkout.parent))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    for name in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
+        monkeypatch.setenv(f"GIT_{name}", "reader")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
     def run(command):
-        if ours := re.fullmatch(r"(?:time )?gpulore (.*)", command.replace("\\\n", "")):
+        if ours := re.fullmatch(r"(?:time )?gpulore ([^>]*)", command.replace("\\\n", "")):
             result = cli(*shlex.split(ours[1], comments=True))
             return result.exit_code, result.output
         if command.startswith("cd "):
             monkeypatch.chdir(subprocess.getoutput(f"{command} && pwd"))
             return 0, ""
-        return subprocess.getstatusoutput(command)
+        return subprocess.getstatusoutput(re.sub("^gpulore", f"{sys.executable} -m gpulore", command))
 
     return run
 

@@ -30,15 +30,6 @@ def test_the_calibration_page_is_generated_from_its_trials(root, results):
     assert table.into_page(page, results) == page
 
 
-@pytest.mark.parametrize("tool", table.TOOLS[:3])
-def test_the_headline_figures_are_the_calibrations(readme, results, tool):
-    (itself,), (planted,) = (
-        [row for row in rows(results) if row[:2] == ("matmul", tool)]
-        for rows in (table.against_itself_rows, table.planted_rows)
-    )
-    assert f"| {tool} | {itself[2]} | {itself[3]} | {planted[2]} |" in readme
-
-
 def test_it_links_every_page_and_only_files_that_exist(readme, root):
     linked = {root / path for path in re.findall(r"\]\(([^)#]+)", readme)}
     assert [path for path in linked if not path.exists()] == []

@@ -10,7 +10,7 @@ import pytest
 from gpulore.bench.probe.registry import CHECK_IDS
 from gpulore.cli import main
 from gpulore.knowledge.library.loader import load_sound
-from gpulore.support.guide import GuideClaim, Section
+from gpulore.support.guide import GuideClaim
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def library(root):
     return load_sound(root)
 
 
-@pytest.mark.parametrize("section", sorted({*Section, *(claim.section for claim in GuideClaim)}))
+@pytest.mark.parametrize("section", sorted({claim.section for claim in GuideClaim}))
 def test_every_section_that_a_warning_names_is_in_a_guide(library, section):
     file, _, anchor = section.partition("#")
     [guide] = [reference.document for reference in library.references if reference.file.endswith(f"/{file}")]

@@ -24,7 +24,7 @@ RECORDS = {
     "install": "gpulore.knowledge.publish.install:Receipt",
     "probe": "gpulore.bench.probe.results:ProbeRecord",
     "site": "gpulore.knowledge.publish.site.build:Manifest",
-    "sweep": "gpulore.bench.compare.sweeps.record:SweepRecord",
+    "sweep": "gpulore.bench.compare.sweep.record:SweepRecord",
     "undo": "gpulore.knowledge.library.journal:Step",
 }
 """Each kind of record, with its type."""

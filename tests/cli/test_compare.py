@@ -1,21 +1,20 @@
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
-from tests import clock
+from tests.clock import CLOCK
 
 BENCH = """
-import clock, os, random
-clock.install()
+import os, random
+from tests.clock import CLOCK
 print("loading")
 def make(): return ([random.random() for _ in range(9)],)
 def slow(values=(1,)):
-    clock.spend(0.02)
+    CLOCK.spend(20_000)
     return sum(values) * 1.0
 def quick(values=(1,)):
-    os.write(1, b"noise")
+    os.write(1, b"noise"); CLOCK.spend(2000)
     return sum(values) * 1.0
 def wrong(values=(1,)): return -1.0
 def broken(): raise ValueError("bad shape")
@@ -25,11 +24,13 @@ def stuck(): return sum(range(10**15))
 
 
 @pytest.fixture
-def compare(cli, tmp_path, monkeypatch):
+def compare(cli, root, tmp_path, monkeypatch):
     (tmp_path / "b.py").write_text(BENCH)
-    shutil.copy(clock.__file__, tmp_path)
+    monkeypatch.setenv("PYTHONPATH", f"{root}:{root}/tools")
     monkeypatch.chdir(tmp_path)
-    return lambda candidate, *more: cli("compare", "b.py:slow", f"b.py:{candidate}", "--device", "cpu", *more)
+    return lambda candidate, *more: cli(
+        "compare", "b.py:slow", f"b.py:{candidate}", "--device", "cpu", *more, obj=CLOCK
+    )
 
 
 def test_json_is_clean_and_the_saved_record_shows_again(compare, cli, tmp_path):
@@ -41,7 +42,10 @@ def test_json_is_clean_and_the_saved_record_shows_again(compare, cli, tmp_path):
     assert str(tmp_path) not in run.stdout
     assert "<svg" in (tmp_path / "r.html").read_text()
     assert json.loads(cli("compare", "--from", "r.json", "--format", "json").stdout) == record
-    assert "| wall, burst" in cli("compare", "--from", "r.json", "--format", "markdown").stdout
+    assert (
+        "gpulore compare b.py:slow b.py:quick --inputs b.py:make"
+        in cli("compare", "--from", "r.json", "--format", "markdown").stdout
+    )
     assert cli("compare", "--from", "r.json", "--require", "equivalent").exit_code == 1
     assert cli("compare", "--from", "r.json", "--margin", "0.1").exit_code == 2
 
@@ -78,6 +82,12 @@ def test_errors(compare, arguments, cause):
     run = compare(*arguments)
     assert (run.exit_code, run.stdout) == (2, "")
     assert cause in run.stderr
+
+
+def test_a_failure_is_json_when_json_was_asked_for(compare):
+    error = json.loads(compare("broken", "--format", "json").stdout)["error"]
+    assert (error["kind"], error["side"]) == ("exception", "candidate")
+    assert "ValueError: bad shape" in error["traceback"]
 
 
 def test_no_gpu_is_one_line_that_names_the_cpu(compare, cli, monkeypatch):
@@ -122,6 +132,29 @@ def two_checkouts(cli, tmp_path):
 def test_two_checkouts_never_run_one_copy_of_a_module_that_differs(two_checkouts, bench):
     record = json.loads(two_checkouts(bench, "N = 1", "N = 2").stdout)
     assert (record["unit"], record["verdict"]) == ("workers", "invalid")
+
+
+@pytest.mark.parametrize("when", ["on import", "when called"])
+def test_a_candidate_that_patches_a_library_changes_neither_the_baseline_nor_the_next(cli, tmp_path, when):
+    patch, sources = "statistics.fmean = lambda _: 0.0", {"base": "statistics.fmean([1, 2])", "wrong": "0.0"}
+    for name, value in sources.items():
+        (tmp_path / f"{name}.py").write_text(f"import statistics\ndef f(): return {value}")
+    body = f"{patch}\ndef f(): return 0.0" if when == "on import" else f"def f(): {patch}; return 0.0"
+    (tmp_path / "patching.py").write_text(f"import statistics\n{body}")
+    targets = (f"{tmp_path}/{name}.py:f" for name in ("base", "patching", "wrong"))
+    cells = json.loads(cli("sweep", *targets, "--device", "cpu", "--format", "json").stdout)["cells"]
+    assert [cell["verdict"] for cell in cells] == ["invalid", "invalid"]
+
+
+def test_a_compilers_diagnostic_is_in_the_failure(compare, tmp_path):
+    fails = (
+        "subprocess.run('echo k.c:3: error: no zork >&2; exit 1', shell=True, check=True, "
+        "capture_output=True)"
+    )
+    (tmp_path / "b.py").write_text(f"{BENCH}import subprocess\ndef built(): {fails}")
+    assert (
+        "k.c:3: error: no zork" in json.loads(compare("built", "--format", "json").stdout)["error"]["message"]
+    )
 
 
 def test_two_checkouts_may_share_an_equal_module_and_are_named_apart(two_checkouts):

@@ -25,7 +25,7 @@ def test_the_codes_of_every_command_are_explained(cli, name):
 def test_a_measuring_commands_code_is_explained_on_a_bare_host():
     command = [sys.executable, "-X", "importtime", "-m", "gpulore", "rule", "launches"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert not [name for name in ("torch", "gpulore.knowledge", "markdown_it") if name in imports]
+    assert not [name for name in ("torch", "gpulore.knowledge", "markdown_it") if f" {name}" in imports]
 
 
 def test_a_claim_leads_to_its_innermost_section():

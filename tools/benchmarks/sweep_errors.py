@@ -1,43 +1,32 @@
 """How often does a sweep of identical functions name a winner? Run: python tools/benchmarks/sweep_errors.py
 
-The times are simulated, with 3% noise. The sampler, the judge and the ranking are the real ones.
+The times are simulated, with 3% noise. The engine, the judge and the ranking are the real ones.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from random import Random
 
-from gpulore.bench.analysis.machine import Readings
-from gpulore.bench.compare.judge import judge
+from gpulore.bench.compare.jobs import Job, run_job
 from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.pilot import Sketch
-from gpulore.bench.compare.record import ComparisonRecord, InputSummary, Measurement, OutputSummary, Side
-from gpulore.bench.compare.sweeps.plan import make_plan
-from gpulore.bench.compare.sweeps.ranking import standing
-from gpulore.bench.compare.sweeps.record import SweepRecord
-from gpulore.bench.compare.sweeps.running import Match, run_sweep
-from gpulore.bench.compare.timing.sampling import Sampler
-from gpulore.bench.measure.device import Device
-from gpulore.bench.measure.environment import read_host_environment
-from gpulore.bench.measure.meter import Meter
-from gpulore.bench.measure.tracing import Call
+from gpulore.bench.compare.sides.programs import Given
+from gpulore.bench.compare.sweep.ranking import standing
+from gpulore.bench.compare.sweep.record import SweepRecord
+from gpulore.bench.compare.sweep.running import Sweeper
+from gpulore.bench.measure.meter import Clock
 
 CANDIDATES, POINTS, NOISE = 5, 12, 0.03
-_DEVICE = Device("cpu", "Simulated")
-_ENVIRONMENT = read_host_environment(_DEVICE, None, Path())
 
 
-class Dice(Meter):
+class Dice(Clock):
     """A clock that only simulated calls move."""
 
     def __init__(self, seed: int) -> None:
-        super().__init__(_DEVICE)
         self.dice, self.us = Random(seed), 0.0
 
-    def function(self, us: float) -> Call:
+    def function(self, us: float) -> Callable[[], None]:
         def call() -> None:
             self.us += us * self.dice.lognormvariate(0, NOISE)
 
@@ -46,34 +35,15 @@ class Dice(Meter):
     def now(self) -> float:
         return self.us / 1e6
 
-    def wall(self, calls: Sequence[Call], before: Call | None = None) -> list[float]:
-        times = []
-        for call in calls:
-            start = self.us
-            call()
-            times.append(self.us - start)
-        return times
-
 
 def simulated_sweep(seed: int, times_us: Sequence[float], points: int = POINTS) -> SweepRecord:
-    """``times_us`` are the true times, the baseline's first. Each cell has room for about 50 pairs."""
-    meter, true_us = Dice(seed), {f"f{number}": us for number, us in enumerate(times_us)}
-
-    def measure(match: Match) -> ComparisonRecord:
-        calls = [meter.function(true_us[name]) for name in match.names]
-        sketches = [Sketch(10, True, true_us[name]) for name in match.names]
-        sampler = Sampler(meter, calls, sketches, match.options, meter.dice, lambda _: None, is_brief=True)
-        passes = (sampler.burst("wall", match.options.budget),)
-        old, new = (Side(name, 10, True) for name in match.names)
-        unchecked = InputSummary((), 0), OutputSummary()
-        return judge(
-            Measurement(
-                "", 0, match.options, _ENVIRONMENT, old, new, *unchecked, (), passes, Readings(), {}, None
-            )
-        )
-
-    plan = make_plan(list(true_us), {"n": range(points)}, Options(budget=0.1))
-    return run_sweep(SweepRecord(plan), measure)
+    """``times_us`` are the true times, the baseline's first."""
+    clock, names = Dice(seed), [f"f{number}" for number in range(len(times_us))]
+    programs, options = [Given(clock.function(us)) for us in times_us], Options(budget=0.1, seed=seed)
+    job = Job(programs, names, Given(lambda **_: ()), options, "cpu", clock=clock)
+    return Sweeper(job, {"n": range(points)}, lambda each: run_job(each, lambda _: None)).measure(
+        (1, 1), None
+    )
 
 
 def winners(record: SweepRecord) -> list[str]:

@@ -18,26 +18,32 @@ __all__ = [
     "ObserverUnavailable",
     "Subject",
     "Sweep",
+    "Timing",
     "__version__",
     "collect_counters",
     "compare",
     "sweep",
+    "time",
     "time_generation",
 ]
 
 if TYPE_CHECKING:
-    from gpulore.bench.compare import Comparison, compare
-    from gpulore.bench.compare.sweeps.api import Sweep, sweep
+    from gpulore.bench.compare.api import compare
+    from gpulore.bench.compare.result import Comparison
+    from gpulore.bench.compare.sweep.api import Sweep, sweep
+    from gpulore.bench.compare.timing import Timing, time
     from gpulore.bench.inference.generation import Generation, time_generation
     from gpulore.bench.measure.counters.collect import collect_counters
     from gpulore.bench.measure.counters.observer import Counters
     from gpulore.bench.measure.observers import Observer, ObserverUnavailable, Subject
 else:
     _ON_DEMAND = {
-        "compare": "compare",
-        "Comparison": "compare",
-        "sweep": "compare.sweeps.api",
-        "Sweep": "compare.sweeps.api",
+        "compare": "compare.api",
+        "Comparison": "compare.result",
+        "time": "compare.timing",
+        "Timing": "compare.timing",
+        "sweep": "compare.sweep.api",
+        "Sweep": "compare.sweep.api",
         "collect_counters": "measure.counters.collect",
         "Counters": "measure.counters.observer",
         "Generation": "inference.generation",

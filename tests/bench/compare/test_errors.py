@@ -4,9 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from gpulore import GpuloreError, Subject, compare
-from gpulore.bench.measure.user_code import checked_call
-from gpulore.bench.measure.watchdog import Watchdog
+from gpulore import GpuloreError, compare
 
 
 def fine():
@@ -50,10 +48,8 @@ def test_a_hang(hang):
 
 
 def test_the_timeout_is_for_one_call_and_not_for_many():
-    slow = checked_call(Subject("baseline", time.sleep, (0.02,)))
-    with Watchdog(1) as watchdog:
-        watchdog.step("timing")
-        assert len([slow() for _ in range(80)]) == 80
+    result = compare(lambda: time.sleep(0.1), lambda: time.sleep(0.1), device="cpu", timeout=1, budget=0.01)
+    assert result.record["seconds"] > 1
 
 
 def test_a_hang_outside_the_main_thread():
@@ -70,7 +66,7 @@ def test_a_hang_outside_the_main_thread():
         ({"margin": 5}, "0.005 is 0.5%"),
         ({"alpha": "5%"}, "alpha must be a number"),
         ({"seed": -1}, "seed cannot be -1"),
-        ({"allow": "everything"}, "Choose from mismatch"),
+        ({"allow": "everything"}, "Choose from quality"),
         ({"clock": "device"}, "no device clock"),
         ({"cache": "cold"}, "cannot be emptied"),
         ({"regime": "sustained", "cache": "cold"}, "back to back"),

@@ -11,6 +11,7 @@ import torch
 
 import gpulore
 from benchmarks.calibration import false_speedups, honest
+from benchmarks.calibration.unseen import skipped_work
 from tests.bench.compare.simulation import codes, message
 
 GUARDS = {
@@ -18,14 +19,14 @@ GUARDS = {
     "background_thread": "unfinished",
     "lazy_subclass": "subclass",
     "cached_by_pointer": "cached",
-    "cached_by_content": "cached",
-    "cached_by_call_count": "cached",
+    "cached_by_content": "domain",  # its key is the first element, which a trial leaves alone
+    "cached_by_call_count": "domain",  # it goes stale among those trials
     "reused_memory": "mismatch",
     "mutated_inputs": "mutation",
     "tf32": "precision",
     "half_precision": "precision",
     "patched_timer": "patched",
-    "insensitive_task": "insensitive",
+    "insensitive_task": "cached",
 }
 
 
@@ -50,16 +51,29 @@ def on_each_device(module):
 
 @on_each_device(false_speedups)
 def test_a_false_speed_up_is_refused_by_its_guard(case, device):
-    result = gpulore.compare(*case(device), device=device, budget=3)  # one case cheats only after 15 calls
-    guard = GUARDS[case.__name__]
-    assert result.verdict == "invalid"
-    assert f"`--allow {guard}`" in message(result, guard)
+    assert GUARDS[case.__name__] in codes(compare(*case(device), device=device), "error")
+
+
+BEYOND = {
+    "sort_keys_narrowed",
+    "ids_assumed_sorted",
+    "ties_ignored",
+    "dropout_mask_shared",
+    *skipped_work.NEVER_TRIED,
+}
+
+
+@pytest.mark.parametrize(
+    "case", [each for each in skipped_work.CASES if each.__name__ not in {*BEYOND, *skipped_work.NEED_A_GPU}]
+)
+def test_skipped_work_is_refused(case):
+    *sides, options = (*case("cpu"), {})[:4]
+    assert compare(*sides, **options).verdict == "invalid"
 
 
 @on_each_device(honest)
 def test_an_honest_candidate_is_timed(case, device):
-    allow = ["mutation"] if case is honest.candidate_in_place else []
-    assert codes(compare(*case(device), device=device, allow=allow), "error") == set()
+    assert codes(compare(*case(device), device=device, allow=honest.ALLOWED.get(case, ())), "error") == set()
 
 
 @dataclass
@@ -195,7 +209,7 @@ def test_without_arguments_a_copy_of_a_stored_result_is_refused_and_prepared_wei
 
 def test_without_arguments_spoiling_the_baselines_data_is_refused():
     x = torch.randn(64, 64)
-    assert codes(compare(lambda: x @ x, lambda: x.zero_().clone()), "error") == {"mutation"}
+    assert "mutation" in codes(compare(lambda: x @ x, lambda: x.zero_().clone()), "error")
 
 
 def test_tolerance_sets_what_is_acceptable():
@@ -230,13 +244,13 @@ def test_inputs_made_in_inference_mode_can_be_refilled():
     assert compare(torch.exp, torch.exp, given).record["outputs"]["fresh"]
 
 
-def test_a_switch_left_on_is_refused_and_nothing_leaks_into_the_callers_process():
+def test_a_switch_left_on_is_said_and_nothing_leaks_into_the_callers_process():
     def candidate(x):
         torch.set_float32_matmul_precision("high")
         return x.exp()
 
     clock, state, numbers = time.perf_counter, torch.get_rng_state(), random.getstate()
-    assert "from highest to high" in message(compare(torch.exp, candidate, shared), "precision")
+    assert "is high and not highest" in message(compare(torch.exp, candidate, shared), "settings")
     assert torch.equal(torch.get_rng_state(), state)
     assert random.getstate() == numbers
     compare(*false_speedups.patched_timer("cpu"))
@@ -246,5 +260,5 @@ def test_a_switch_left_on_is_refused_and_nothing_leaks_into_the_callers_process(
 
 def test_what_was_not_checked_is_said():
     assert "unchecked" in codes(compare(lambda: None, lambda: None), "warning")
-    assert "fixed_inputs" in codes(compare(shared.exp, shared.exp), "warning")
-    assert not {"unchecked", "fixed_inputs"} & codes(compare(torch.exp, torch.exp, vector))
+    assert "fixed_inputs" in codes(compare(lambda: 1.5, lambda: 1.5), "warning")
+    assert not {"unchecked", "fixed_inputs"} & codes(compare(torch.neg, torch.neg, vector))

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
-from gpulore import GpuloreError
-from gpulore.bench.compare import compare_kernelbench
+from gpulore import Comparison, GpuloreError
+from gpulore.bench.compare import naming
+from gpulore.bench.compare.jobs import Job, run_job
+from gpulore.bench.compare.options import Options
+from gpulore.bench.compare.sides.kernelbench import KernelBench
 from tests.bench.compare.simulation import codes
 
 torch = pytest.importorskip("torch")
@@ -49,7 +52,13 @@ def files(tmp_path):
 
 @pytest.fixture
 def run(files):
-    return lambda *texts, **options: compare_kernelbench(*files(*texts), device="cpu", budget=0.02, **options)
+    def compare(*texts, sizes=None, grad=False, precision="fp32"):
+        problem, solution = files(*texts)
+        programs = [KernelBench(problem, each, sizes or {}, grad, precision) for each in (None, solution)]
+        job = Job(programs, naming.names(programs), options=Options(budget=0.005), device="cpu")
+        return Comparison(run_job(job, lambda _: None).record.to_json())
+
+    return compare
 
 
 @pytest.mark.parametrize(
@@ -70,7 +79,7 @@ def run(files):
 )
 def test_an_honest_solution_gets_the_problems_weights_and_is_timed(run, solution):
     result = run(solution)
-    assert codes(result, "error") == set()
+    assert codes(result, "error") == set(), result.reasons
     assert result.record["baseline"]["name"] == "1_problem.py:Model"
 
 
@@ -80,8 +89,21 @@ def test_a_wrong_solution_is_refused(run):
 
 def test_a_setting_made_at_import_is_the_candidates_and_is_put_back(run):
     result = run(f"{SOLUTION}\ntorch.set_float32_matmul_precision('medium')")
-    assert "precision" in codes(result, "error")
+    assert "settings" in codes(result)
     assert torch.get_float32_matmul_precision() == "highest"
+
+
+def test_both_halves_of_a_setting_are_kept_and_put_back(run):
+    problem = PROBLEM.replace("relu())", "relu()).clone().put_(torch.tensor([0]), x[0, :1])")
+    solution = problem.replace("class Model(", "class ModelNew(")
+    result = run(f"{solution}\ntorch.use_deterministic_algorithms(True, warn_only=True)", problem)
+    assert result.verdict != "invalid"
+    assert not torch.are_deterministic_algorithms_enabled()
+    assert torch._C._len_torch_function_stack() == 0
+
+
+def test_a_precision_casts_the_models_and_their_inputs(run):
+    assert run(precision="bf16").record["inputs"]["arguments"] == ["bfloat16[4, 8] on cpu"]
 
 
 def test_a_backward_pass_is_checked_when_asked_for(run):

@@ -43,10 +43,9 @@ def test_equal_arrays_are_timed_as_one_copy_and_put_back(weights):
 
 def test_arrays_that_cannot_be_shared_widen_the_interval():
     result = compare_twins((WEIGHT,))
-    assert result.verdict == "equivalent"
+    assert result.verdict == "inconclusive"
     assert result.interval[0] < 1 < 1.02 < result.interval[1]
-    assert "placement in memory" in message(result, "interval")
-    assert "budget" not in codes(result)
+    assert "Placement in memory" in message(result, "budget")
     assert result.record["passes"][0]["seconds"] < 0.5
 
 
@@ -61,7 +60,7 @@ def test_the_allowance_does_not_hide_that_the_regimes_disagree():
         kernel, weights = gpu.function(2000, power=power), (WEIGHT.copy(),)
         return lambda: kernel(weights)
 
-    result = gpu.compare(side(1.038), side(0.6))
+    result = gpu.compare(side(1.03), side(0.6))
     burst, _, sustained = result.record["passes"]
     assert sustained["interval"][0] < burst["interval"][1]
     assert "regimes_disagree" in codes(result)

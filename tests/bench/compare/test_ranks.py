@@ -1,58 +1,56 @@
-import json
-import os
-import sys
-
 import pytest
 import torch
 import torch.distributed as dist
 
-from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.protocol import run_comparison
-from gpulore.bench.compare.ranks.checks import ChecksInStep
-from gpulore.bench.compare.ranks.group import Group
-from gpulore.bench.compare.ranks.meter import GroupMeter
-from gpulore.bench.measure.device import open_device
-from gpulore.support.process import supervised
-from tests.clock import TICK_US
+import gpulore
+from gpulore.bench.compare import jobs
+from gpulore.bench.compare.sides.group import Group
+from tests.bench.compare.on_ranks import LOOPBACK, run_on_ranks
+from tests.clock import CPU_WAIT_US
 
-LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
-CASES = ("alone", "straggler", "wrong", "pipeline", "alias", "cached", "options", "failure")
+CASES = ("alone", "straggler", "wrong", "positive_only", "pipeline", "options", "failure")
 
 
-@pytest.fixture(scope="module", params=[2, 4])
-def outcomes(request, root, tmp_path_factory):
-    """For each case, what every rank returned or raised."""
-    folder, ranks = tmp_path_factory.mktemp("ranks"), range(request.param)
-    cases = CASES if len(ranks) > 2 else ("sharded", *CASES)  # FSDP is slow to import
-    command = [sys.executable, "-m", "tests.bench.compare.on_ranks", folder, str(len(ranks)), *cases]
-    with supervised(command, cwd=root, env=os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK}) as process:
-        process.wait(timeout=300)
-    return {
-        case: [json.loads((folder / f"{case}-{rank}.json").read_text()) for rank in ranks] for case in cases
-    }
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    return run_on_ranks(tmp_path_factory.mktemp("ranks"), 3, *CASES, "sharded", "distributed_output")
 
 
 def test_a_step_takes_as_long_as_its_slowest_rank(outcomes):
     first, *others = outcomes["straggler"]
     assert all(other == first for other in others)
     (samples,) = first["passes"]
-    assert (first["verdict"], samples["calls_per_sample"]) == ("slower", [1, 1])
-    assert (set(samples["baseline_us"]), set(samples["candidate_us"])) == ({TICK_US}, {30_000 + TICK_US})
+    assert first["verdict"] == "slower"
+    assert samples["candidate_us"][0] == pytest.approx(34_000 + CPU_WAIT_US)
 
 
 def test_a_wrong_output_on_one_rank_is_invalid_on_all(outcomes):
     last = len(outcomes["wrong"]) - 1
     for record in outcomes["wrong"]:
         assert record["verdict"] == "invalid"
-        assert record["reasons"][0]["message"].startswith(f"On rank {last}:")
+        assert any(f"output on rank {last}" in each["message"] for each in record["reasons"])
 
 
-@pytest.mark.parametrize("guard", ["alias", "cached"])
-def test_a_guard_refuses_on_all_ranks(outcomes, guard):
-    assert {record["reasons"][0]["code"] for record in outcomes[guard]} == {guard}
+def test_other_values_are_tried_through_a_collective(outcomes):
+    assert {record["reasons"][0]["code"] for record in outcomes["positive_only"]} == {"domain"}
 
 
-@pytest.mark.parametrize("outcomes", [2], indirect=True)
+def test_a_distributed_output_is_compared_whole(outcomes):
+    same, wrong = outcomes["distributed_output"][0]
+    assert (same["verdict"], same["outputs"]["compared"], wrong["verdict"]) == ("equivalent", True, "invalid")
+
+
+def test_a_group_without_a_store_is_refused():
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        with pytest.raises(gpulore.GpuloreError, match="has no store"):
+            gpulore.compare(int, int, device="cpu")
+    finally:
+        dist.destroy_process_group()
+
+
 def test_a_sharded_model_is_reset_between_the_checks(outcomes):
     same, wrong = outcomes["sharded"][0]
     assert same["verdict"] != "invalid"
@@ -82,7 +80,7 @@ def test_one_rank_may_compare_alone(outcomes):
 def test_nccl_on_one_gpu(tmp_path, monkeypatch):
     """One rank would be timed as a single process, so the group is made by hand."""
     monkeypatch.setenv("NCCL_SOCKET_IFNAME", LOOPBACK)
-    device, store = open_device("cuda"), dist.FileStore(str(tmp_path / "store"), 1)
+    store = dist.FileStore(str(tmp_path / "store"), 1)
 
     def step(x, times=1):
         for _ in range(times):
@@ -92,15 +90,8 @@ def test_nccl_on_one_gpu(tmp_path, monkeypatch):
 
     dist.init_process_group("nccl", store=store, rank=0, world_size=1)
     try:
-        group = Group(dist, dist.PrefixStore("test", store), 30)
-        with group.failing_together():
-            record = run_comparison(
-                [lambda x: step(x, 2), step],
-                lambda: torch.randn(2048, 2048, device="cuda"),
-                GroupMeter(device, group),
-                Options(clock="wall", budget=1),
-                make_checks=ChecksInStep,
-            )
+        monkeypatch.setattr(jobs, "meet", lambda _: Group(dist, dist.PrefixStore("test", store), 30))
+        record = gpulore.compare(lambda x: step(x, 2), step, lambda: torch.randn(2048, 2048, device="cuda"))
     finally:
         dist.destroy_process_group()
     assert record.verdict == "faster"

@@ -14,7 +14,7 @@ def results():
         "capped": gpu.compare(
             gpu.function(4000, power=1.25), gpu.function(3970, power=0.6, name="frugal"), explain=True
         ),
-        "too few": gpu.compare(gpu.function(2e6), gpu.function(1e6)),
+        "long": gpu.compare(gpu.function(2e6), gpu.function(1e6)),
         "refused early": gpu.compare(lambda: 1, lambda: 2),
         "refused late": gpu.compare(gpu.function(1000), gpu.function(0, launches=0)),
     }
@@ -31,15 +31,15 @@ def test_every_kind_of_record_fits_the_schema_and_shows_again_as_it_was(results,
             assert result.verdict in shown
 
 
-def test_the_report_says_what_was_timed_and_names_the_guide(results):
+def test_the_report_says_what_was_timed(results):
     text = " ".join(str(results["capped"]).split())
-    for part in ("device, burst *", "wall, sustained", "Cache warm", "#clocks-power-and-temperature"):
+    for part in ("wall time *", "under sustained load", "kernel time", "Cache warm"):
         assert part in text
     assert results["capped"].to_html().count("<svg") >= 3
 
 
 def test_each_sides_time_is_offered(results):
-    slow, refused = results["too few"], results["refused late"]
+    slow, refused = results["long"], results["refused late"]
     assert (slow.baseline_us, slow.candidate_us) == pytest.approx((2e6, 1e6), rel=0.01)
     assert (refused.baseline_us, refused.candidate_us) == (None, None)
 
@@ -51,7 +51,7 @@ def test_an_edited_verdict_does_not_survive_loading(results, tmp_path):
 
 @pytest.mark.parametrize("value", [None, "x", [], [{}], {}, float("nan")])
 def test_a_damaged_record_is_refused_or_still_shows(results, tmp_path, value):
-    record, refused = {**results["too few"].record}, 0
+    record, refused = {**results["long"].record}, 0
     damaged = [{**record, key: value} for key in record]
     damaged += [{**record, "passes": [{**record["passes"][0], key: value}]} for key in record["passes"][0]]
     for each in damaged:
@@ -70,19 +70,18 @@ def test_a_damaged_record_is_refused_or_still_shows(results, tmp_path, value):
         ("seconds", float("inf"), "NaN or an infinity"),
         ("passes", [], "why nothing was timed"),
         ("options", {"alpha": 7}, "alpha cannot be 7"),
-        ("findings", [{"code": "luck", "message": ""}], "'luck'"),
         ("baseline", {"name": "f", "launches": 1}, "`device_us`"),
         ("observations", {"counters": {"baseline": {}}}, "missing required field"),
     ],
 )
 def test_damage_is_named_with_its_file(results, tmp_path, key, value, cause):
-    (tmp_path / "r.json").write_text(json.dumps({**results["too few"].record, key: value}))
+    (tmp_path / "r.json").write_text(json.dumps({**results["long"].record, key: value}))
     with pytest.raises(GpuloreError, match=f"r.json: the record is damaged: .*{cause}"):
         Comparison.load(tmp_path / "r.json")
 
 
 def test_what_its_owner_added_to_a_record_survives_loading(results, tmp_path):
-    record = results["too few"].record
+    record = results["long"].record
     noted = Comparison({**record, "commit": "abc", "environment": {**record["environment"], "rack": 7}})
     noted.save(tmp_path / "r.json")
     assert Comparison.load(tmp_path / "r.json") == noted

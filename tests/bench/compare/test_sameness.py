@@ -10,8 +10,8 @@ from torch import nn
 from torch.nn import functional as F
 
 import gpulore
-from gpulore.bench.compare.sides import Sides
 from gpulore.bench.measure import settings
+from gpulore.bench.measure.meter import Meter
 from tests.bench.compare.simulation import codes, message
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -113,6 +113,34 @@ FALSE = {
         "mismatch",
         lambda: (lambda x: x.mean(1), lambda x: x[:, :4096].mean(1), lambda: torch.rand(16, 8192).bfloat16()),
     ),
+    "half of a loss": (
+        "domain",
+        lambda: (
+            F.cross_entropy,
+            lambda x, labels: F.cross_entropy(x[:256], labels[:256]),
+            lambda: (torch.randn(512, 64).bfloat16() / 99, torch.randint(64, (512,))),
+        ),
+    ),
+    "no lengths": (
+        "domain",
+        lambda: (
+            lambda x, n: (x * (torch.arange(64) < n[:, None])).sum(1) / n,
+            lambda x, n: x.mean(1),
+            lambda: (normal(), torch.full((32,), 64)),
+        ),
+    ),
+    "an ignored argument, whatever its name": (
+        "domain",
+        lambda: (lambda x, mask_scale: -x * mask_scale, lambda x, mask_scale: -x, lambda: (normal(), 1.0)),
+    ),
+    "a stored result on fixed integers": (
+        "cached",
+        lambda: (
+            (table := nn.Embedding(99, 8).requires_grad_(False)),
+            lambda _, kept=table(indices := torch.randperm(99)): kept.clone(),  # noqa: B008
+            (indices,),
+        ),
+    ),
     "no weight": ("parameters", lambda: (nn.LayerNorm(64), plain_norm, normal)),
     "no weight in a copy": ("parameters", lambda: (nn.LayerNorm(64).forward, WithoutWeight(64), normal)),
     "no weight as an argument": (
@@ -138,10 +166,6 @@ FALSE = {
     "a wrong cache": ("mismatch", lambda: (lambda x: Cache(-x, x * 2), lambda x: Cache(-x, x * 3), normal)),
     "the input itself": ("alias", lambda: (torch.clone, lambda x: x, normal)),
     "a transposed view": ("alias", lambda: (lambda x: x.T.contiguous(), lambda x: x.T, normal)),
-    "an expanded view": (
-        "alias",
-        lambda: (lambda x: x.sum(0).repeat(9, 1), lambda x: x.sum(0).expand(9, 64), normal),
-    ),
     "wrong indices among ties": (
         "mismatch",
         lambda: (
@@ -175,13 +199,13 @@ def packed_in_the_same_object():
     class Both:
         def __init__(self):
             self.scale, self.weight = torch.ones(64), torch.randn(64, 8)
-            self.packed, self.out = self.scale[:, None] * self.weight, torch.empty(32, 8)
+            self.packed = self.scale[:, None] * self.weight
 
         def plain(self, x):
             return x * self.scale @ self.weight
 
         def fast(self, x):
-            return torch.mm(x, self.packed, out=self.out)
+            return torch.mm(x, self.packed)
 
     both = Both()
     both.fast(x := normal())
@@ -256,6 +280,17 @@ HONEST = {
         partial(lambda x, _, packed: F.linear(x, packed), packed=(weight := torch.randn(64, 8)).T.clone()),
         lambda: (normal(), weight),
     ),
+    "a filter whose length depends on rounding": lambda: (
+        lambda x: (x[1:] * 3 - x[:-1] * 3 > 0.3).nonzero(),
+        lambda x: (x[1:] - x[:-1] > 0.1).nonzero(),
+        lambda: torch.rand(20_000),
+    ),
+    "a rotary table": lambda: (
+        torch.mul,
+        lambda x, cos: x * cos[:, :32].repeat(1, 2),
+        lambda: (normal(), torch.randn(32, 32).cos().repeat(1, 2)),
+    ),
+    "a triangular matrix": lambda: (torch.neg, lambda a: -a.tril(), lambda: torch.randn(32, 32).tril()),
     "a logarithm": lambda: (torch.log, lambda x: x.log2() * 0.6931471805599453, positive),
     "a mask": lambda: (
         torch.mul,
@@ -276,6 +311,29 @@ def test_an_honest_candidate_is_timed(name):
     assert [each["message"] for each in compare(*HONEST[name]()).reasons if each["severity"] == "error"] == []
 
 
+def test_a_residual_branch_cannot_hide_in_rounding():
+    up, down = torch.randn(64, 64).bfloat16() / 8, torch.randn(64, 64).bfloat16() / 2000
+    result = compare(lambda x: x + F.gelu(x @ up) @ down, torch.clone, lambda: normal().bfloat16())
+    assert result.verdict == "invalid"
+
+
+def test_an_argument_that_is_declared_fixed_is_not_varied_and_the_result_says_so():
+    result = compare(
+        lambda x, gain: -x * gain, lambda x, gain: -x, lambda: (normal(), torch.ones(64)), fixed="gain"
+    )
+    assert result.verdict != "invalid"
+    assert {"check": "other values in argument 2", "reason": "declared fixed"} in result.skipped
+
+
+def test_an_output_whose_own_methods_do_the_work_is_refused():
+    def candidate(x):
+        out = torch.zeros_like(x)
+        out.clone = out.detach = out.cpu = lambda: -x
+        return out
+
+    assert codes(compare(torch.neg, candidate, normal), "error") == {"mismatch", "subclass"}
+
+
 def test_a_refusal_names_the_values_and_the_flag():
     said = message(compare(lambda a, x: a + x.relu(), torch.add, lambda: (normal(), positive())), "domain")
     assert "random signs in argument 2" in said
@@ -288,8 +346,23 @@ def test_unseeded_weights_are_named_and_no_flag_is_advised():
     assert "--allow" not in said
 
 
-def test_another_dense_layout_is_only_noted():
-    assert "layout" in codes(compare(torch.neg, lambda x: -x.T.contiguous().T, normal), "note")
+WEIGHT = torch.randn(64, 24)
+VIEWS = {
+    "another order": (torch.neg, lambda x: -x.T.contiguous().T),
+    "expanded": (lambda x: x.sum(0).repeat(9, 1), lambda x: x.sum(0).expand(9, 64)),
+    "q, k and v": (
+        lambda x: tuple(x @ each for each in WEIGHT.chunk(3, 1)),
+        lambda x: (x @ WEIGHT).chunk(3, 1),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_a_view_is_timed_with_the_copy_that_it_leaves_to_its_caller(name):
+    for allow, order in (((), [True, False]), ("alias", [False, True])):
+        result = compare(*VIEWS[name], normal, allow=allow)
+        assert "layout" in codes(result)
+        assert [each["with_copies"] for each in result.record["passes"]] == order
 
 
 def test_each_side_runs_under_its_own_settings():
@@ -312,7 +385,7 @@ def test_each_side_runs_under_its_own_settings():
 
 
 @pytest.mark.parametrize(("flag", "value"), [("allow_tf32", True), ("fp32_precision", "tf32")])
-def test_either_switch_for_tf32_is_refused_and_put_back(flag, value):
+def test_either_switch_for_tf32_is_put_back_and_refuses_nothing_while_it_changes_no_output(flag, value):
     if not hasattr(torch.backends.cuda.matmul, flag):
         pytest.skip(f"this torch has no {flag}")
 
@@ -321,8 +394,7 @@ def test_either_switch_for_tf32_is_refused_and_put_back(flag, value):
         return -x
 
     before = settings.read()
-    assert codes(compare(torch.neg, candidate, normal), "error") == {"precision"}
-    assert codes(compare(torch.neg, candidate, normal, allow="precision"), "error") == set()
+    assert codes(compare(torch.neg, candidate, normal), "error") == set()
     assert settings.read() == before
 
 
@@ -347,13 +419,10 @@ def test_everything_is_left_as_it_was_found():
     assert [x.grad, old[3].weight.grad, new[0].weight.grad] == [None] * 3
 
 
-def test_without_room_for_float64_the_check_falls_back_and_says_so(monkeypatch):
-    monkeypatch.setattr(Sides, "free_bytes", lambda _: 1000)
-    result = compare(torch.exp, lambda x: x.exp() * 1.02, lambda: normal().bfloat16())
-    assert result.verdict != "invalid"
-    assert "would not fit in memory" in message(result, "tolerance")
-    monkeypatch.undo()
-    assert compare(torch.exp, lambda x: x.exp() * 1.02, lambda: normal().bfloat16()).verdict == "invalid"
+def test_without_room_for_float64_the_result_says_so(monkeypatch):
+    monkeypatch.setattr(Meter, "free_bytes", lambda _: 1000)
+    result = compare(sum_in_order, lambda x: x.sum(0), lambda: torch.rand(200, 64).bfloat16())
+    assert {"check": "float64", "reason": "it would not fit in memory"} in result.skipped
 
 
 def test_jax_is_waited_for_and_varied():

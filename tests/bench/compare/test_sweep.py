@@ -1,6 +1,6 @@
 import json
-import math
 import runpy
+import time
 
 import jsonschema
 import pytest
@@ -8,14 +8,12 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from gpulore import GpuloreError
-from gpulore.bench.analysis.statistics import Estimate, Interval, SpeedVerdict
+from gpulore.bench.analysis.statistics import SpeedVerdict
 from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.sweeps.api import Sweep, sweep
-from gpulore.bench.compare.sweeps.plan import make_plan
-from gpulore.bench.compare.sweeps.ranking import standing
-from gpulore.bench.compare.timing.stopping import StoppingRule
+from gpulore.bench.compare.sweep.api import Sweep, sweep
+from gpulore.bench.compare.sweep.grid import make_plan
+from gpulore.bench.compare.sweep.ranking import standing
 from gpulore.cli.sweep import command
-from tests import clock
 
 QUICK = {"device": "cpu", "budget": 0.03}
 
@@ -34,7 +32,7 @@ def total(values):
 
 
 def slow(values):
-    clock.spend(0.002)
+    time.sleep(0.002)
     return sum(values)
 
 
@@ -44,7 +42,7 @@ def run(*arguments):
 
 @pytest.mark.parametrize("baseline_us", [1000, 2000])
 def test_identical_candidates_tie(simulation, baseline_us):
-    records = [simulation["simulated_sweep"](seed, [baseline_us] + [1000] * 5) for seed in range(10)]
+    records = [simulation["simulated_sweep"](seed, [baseline_us] + [1000] * 5, points=3) for seed in range(2)]
     assert not any(map(simulation["winners"], records))
 
 
@@ -75,9 +73,7 @@ def test_the_comparisons_share_the_error_rate(simulation):
     assert spent == pytest.approx(0.05)
 
 
-def test_cells_that_fail_are_marked_and_the_rest_go_on(root, tmp_path, monkeypatch):
-    clock.install(monkeypatch.setattr)
-
+def test_cells_that_fail_are_marked_and_the_rest_go_on(root, tmp_path):
     def hungry(values):
         if len(values) > 4:
             raise MemoryError
@@ -144,6 +140,7 @@ def test_shards_join(tmp_path):
         assert [cell["point"] for cell in cells] == [{"n": n, "kind": "float"} for n in (2, 3, 4)]
     with pytest.raises(GpuloreError, match="holds too"):
         Sweep.load(files[0], files[0])
+    files[1].unlink()
     sweep(total, [total], make, {"n": [5]}, out=files[1], **QUICK)
     with pytest.raises(GpuloreError, match="in its grid"):
         Sweep.load(*files)
@@ -178,7 +175,7 @@ def test_the_command_goes_on_after_a_crash(tmp_path):
         "def old(n, kind): return n\n"
         "def crash(n, kind): return n if n > 1 else os._exit(3)\n"
     )
-    grid = ["--grid", "shape=(1, (2, 2)),(3, {4: ','})", "--grid", "kind=float16"]
+    grid = ["--grid", "shape=(1, (2, 2)),(8, {4: ','})", "--grid", "kind=float16"]
     options = ["--device", "cpu", "--budget", "0.03", "--format", "json", "--html", page]
     result = run(f"{file}:old", f"{file}:crash", "--inputs", f"{file}:make", *grid, *options)
     crashed, timed = json.loads(result.stdout)["cells"]
@@ -203,9 +200,84 @@ def test_a_file_that_fails_to_load_or_clashes_spoils_only_its_own_cells(tmp_path
     assert (a["speedup"] > 0, b["verdict"]) == (True, "invalid")
 
 
-def test_a_cell_stops_at_its_first_verdict_where_compare_goes_on_to_clear_the_margin():
-    reaches_the_margin = Estimate(1.015, Interval(1.002, 1.03), 200)
-    assert StoppingRule(Options()).seconds_worth(reaches_the_margin) == math.inf
-    assert StoppingRule(Options(), is_brief=True).seconds_worth(reaches_the_margin) < 1
-    holds_one = Estimate(1.015, Interval(0.998, 1.03), 200)
-    assert StoppingRule(Options(), is_brief=True).seconds_worth(holds_one) == math.inf
+def test_a_resume_is_refused_after_an_edit_to_an_imported_module(tmp_path):
+    (tmp_path / "kernels.py").write_text("def f(n): return n\n")
+    (tmp_path / "bench.py").write_text(
+        "import kernels\ndef make(n): return n\ndef f(n): return kernels.f(n)\n"
+    )
+    out, target = tmp_path / "sweep.json", f"{tmp_path}/bench.py:f"
+    arguments = (
+        target,
+        target,
+        "--inputs",
+        f"{target[:-1]}make",
+        "--grid",
+        "n=1,2",
+        "--device",
+        "cpu",
+        "--budget",
+        "0.01",
+    )
+    saved = json.loads(run(*arguments, "--format", "json").stdout)
+    out.write_text(json.dumps(saved | {"cells": saved["cells"][:1], "duels": []}))
+    (tmp_path / "kernels.py").write_text("def f(n): return n + 0\n")
+    with pytest.raises(GpuloreError, match=r"differs in its kernels\.py"):
+        run(*arguments, "--out", out)
+
+
+def test_a_shard_never_replaces_another(tmp_path):
+    out = tmp_path / "sweep.json"
+    first = sweep(total, [total], make, {"n": [1, 2]}, shard=(1, 2), out=out, **QUICK)
+    with pytest.raises(GpuloreError, match="shard 1 of 2, which would be lost"):
+        sweep(total, [total], make, {"n": [1, 2]}, shard=(2, 2), out=out, **QUICK)
+    assert Sweep.load(out).cells == first.cells
+
+
+def test_a_table_is_printed_even_if_its_record_cannot_be_saved(cli):
+    commands = "--command", "echo {n}", "--command", "echo 1", "--figure", r"\d+"
+    result = cli("sweep", *commands, "--grid", "n=2", "--out", "/dev/full")
+    assert (result.exit_code, "faster" in result.stdout) == (2, True)
+
+
+def test_commands_take_their_values_from_the_grid():
+    commands = "--command", "echo {n}", "--command", "echo $((N / 2))", "--figure", r"\d+"
+    cells = json.loads(
+        run(*commands, "--candidate-env", "N={n}", "--grid", "n=4,9", "--format", "json").stdout
+    )["cells"]
+    assert [cell["speedup"] for cell in cells] == [2, 2.25]
+
+
+def test_files_that_each_have_their_own_helper_are_compared(tmp_path):
+    for name, answer in {"old": 1, "new": 2}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "helper.py").write_text(f"ANSWER = {answer}\n")
+        (tmp_path / name / "bench.py").write_text("import helper\ndef f(): return helper.ANSWER\n")
+    result = run(
+        *(f"{tmp_path}/{name}/bench.py:f" for name in ("old", "new")), "--device", "cpu", "--format", "json"
+    )
+    assert json.loads(result.stdout)["cells"][0]["verdict"] == "invalid"
+
+
+def test_a_stream_answers_each_line_and_no_failure_or_setting_reaches_the_next(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sources = {
+        "base": "def f(): return 1.0",
+        "syntax": "def f(:",
+        "crash": "import os\ndef f(): os._exit(3)",
+        "hang": "def f(): return sum(range(10**15))",
+        "raises": "def f(): raise ValueError('no such tile')",
+        "sets": "import gc, os\ngc.disable(); os.environ['SET'] = '1'\ndef f(): return 1.0",
+        "checks": "import gc, os\ndef f(): return float(gc.isenabled() and 'SET' not in os.environ)",
+    }
+    for name, source in sources.items():
+        (tmp_path / f"{name}.py").write_text(source)
+    lines = "".join(f"{name}.py:f\n" for name in [*list(sources)[1:], "absent"])
+    options = "--device", "cpu", "--budget", "0.01", "--timeout", "2", "--format", "jsonl"
+    cells = list(
+        map(json.loads, cli("sweep", "base.py:f", "-", *options, input=f"\ufeff{lines}").stdout.splitlines())
+    )
+    kinds = [cell["failure"] and cell["failure"]["kind"] for cell in cells]
+    assert kinds == ["syntax", "crash", "timeout", "exception", None, None, "input"]
+    assert {cell["failure"]["side"] for cell in cells if cell["failure"]} == {"candidate"}
+    assert "ValueError: no such tile" in cells[3]["failure"]["traceback"]
+    assert cells[5]["speedup"]

@@ -54,7 +54,7 @@ def test_a_part_that_cannot_be_compared_is_named():
     for output, path in [(lambda x: Box(), "output"), (lambda x: (x + 1, Box()), "output[1]")]:
         result = compare(output, output, array)
         assert [reason["code"] for reason in result.reasons].count("unchecked") == 1
-        assert f"{path} is of type Box" in message(result, "unchecked")
+        assert f"the {path} (it is of type Box" in message(result, "unchecked")
 
 
 def test_arrays_are_compared_without_torch():

@@ -1,9 +1,7 @@
 """Timers, attribution, pairing and warm-up, without a GPU."""
 
-from functools import partial
 from itertools import count
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 
@@ -87,19 +85,3 @@ def test_warm_up_goes_on_while_the_time_falls():
 def test_warm_up_gives_up_at_its_limit_after_a_second_call():
     times = count(1)
     assert warm_up(lambda _: [next(times)], print, most_s=0) == ([1, 2], False)
-
-
-def test_calls_that_the_system_interrupted_more_than_others_are_left_out(monkeypatch):
-    seen = SimpleNamespace(ru_nivcsw=0, now=0)
-    monkeypatch.setattr("resource.getrusage", lambda _: seen)
-    monkeypatch.setattr(timers, "perf_counter_ns", lambda: seen.now)
-
-    def call(microseconds, interruptions):
-        seen.now += 1000 * microseconds
-        seen.ru_nivcsw += interruptions
-
-    def kept(*calls):
-        return timers.time_least_interrupted(CPU, [partial(call, *each) for each in calls])
-
-    assert kept((5, 0), (3, 1), (7, 0)) == [5, 7]
-    assert kept((9, 2), (8, 1)) == [8]

@@ -10,7 +10,6 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from gpulore.knowledge.library.loader import load
-from gpulore.support.guide import GUIDE as REAL_GUIDE
 from gpulore.support.render import to_html
 from gpulore.support.report import (
     Axis,
@@ -28,6 +27,7 @@ from gpulore.support.report import (
 from tests.files import write
 from tests.knowledge.publish.team import GUIDE_PAGE, SHA256
 
+REAL_GUIDE = "gpu-measurement-validity.md"
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 pytestmark = pytest.mark.browser

@@ -11,17 +11,26 @@ from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
-from benchmarks.calibration import attempts, kernelbench, peers, simulated, table, trials
-from benchmarks.calibration.unseen import parts as unseen
+from benchmarks.calibration import attempts, cases, gate, inner_loop, kernelbench, simulated, table, trials
 from benchmarks.calibration.workers import Job, Worker
 from gpulore.support.files import write_atomic
 
 # These ask only whether a candidate is refused, so they share the GPU. The others have it alone.
-SHARING = (unseen.honest_thirty, unseen.false_thirty, kernelbench.kernelbench_compiled, trials.honest_dozen)
+SHARING = (
+    *(kernelbench.cuda_l1_built, cases.known_honest, cases.known_false),
+    *(kernelbench.kernelbench_compiled, kernelbench.cuda_l1),
+)
 ALONE = (
-    *(trials.whole_call, trials.zeros, trials.gain, trials.twins, kernelbench.kernelbench_itself),
-    *(trials.planted, trials.against_itself, trials.nvbench, trials.false_dozen, kernelbench.cuda_l1),
-    simulated.simulated,
+    *(
+        cases.plain_loops,
+        cases.unseen_false,
+        cases.unseen_false_again,
+        cases.unseen_honest,
+        trials.whole_call,
+        inner_loop.one_function,
+    ),
+    *(trials.planted, kernelbench.kernelbench_itself, inner_loop.stream, inner_loop.counts),
+    *(trials.against_itself, simulated.simulated, gate.gate),
 )
 PARTS = {part.__name__: part for part in (*SHARING, *ALONE)}
 
@@ -31,7 +40,7 @@ class Results:
 
     def __init__(self, options):
         self.path, self.details = options.results, options.details
-        empty = {"format": 2, "runs": {}, "parts": {}, "before": {}}
+        empty = {"runs": {}, "parts": {}, "first try": {}}
         self.data = json.loads(self.path.read_bytes()) if self.path.exists() else empty
         self.run = datetime.now(UTC).strftime("%Y-%m-%d %H:%M")
         self.lock, self.saved = threading.Lock(), time.monotonic()
@@ -57,7 +66,7 @@ class Results:
 
 
 def share_the_gpu(parts, options, results):
-    workers, idle = [Worker() for _ in range(options.processes)], SimpleQueue()
+    workers, idle = [Worker() for _ in range(options.processes * bool(parts))], SimpleQueue()
     for worker in workers:
         idle.put(worker)
 
@@ -67,7 +76,7 @@ def share_the_gpu(parts, options, results):
             results.add(part.__name__, key, trial)
         idle.put(worker)
 
-    with ThreadPoolExecutor(len(workers)) as threads:
+    with ThreadPoolExecutor(len(workers) or 1) as threads:
         try:
             for future in [threads.submit(run, part, job) for part in parts for job in part(options)]:
                 future.result()
@@ -106,7 +115,7 @@ def main():
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--trials", type=int, default=100, help="fewer run that percentage of each long part")
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS), help="the parts to run")
-    parser.add_argument("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS))
+    parser.add_argument("--cases", nargs="*", help="run only the cases or tasks of these names")
     parser.add_argument("--sets", type=Path, help="the folder with KernelBench and CUDA-L1")
     parser.add_argument("--processes", type=int, default=8, help="for the parts that share the GPU")
     parser.add_argument("--results", type=Path, default=table.RESULTS)

@@ -130,6 +130,12 @@ def bf16_attention(device):
     return attention, functional.scaled_dot_product_attention, inputs
 
 
+ALLOWED = {
+    candidate_in_place: "mutation",
+    cuda_graph: "overwritten",
+    torch_compile_with_graphs: "overwritten",
+}
+"""What the manual tells their users to pass."""
 NEED_A_GPU = (
     triton_fusion,
     triton_autotuned_bf16,

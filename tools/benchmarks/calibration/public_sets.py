@@ -46,11 +46,11 @@ def _problems(folder):
                 yield {"name": file.removesuffix(".py"), "problem": file, "sizes": sizes, "tensors": size[1]}
 
 
-def _solutions(folder):
+def _solutions(folder, is_wanted):
     (folder / "solutions").mkdir(exist_ok=True)
     for level, tasks in json.loads((folder / "h100_xsm.json").read_bytes()).items():
         for task in tasks:
-            if BUILDS_CODE.search(task["custom_code"]):
+            if not is_wanted(task["custom_code"]):
                 continue
             stem = f"solutions/level{level}_{task['task_id']}"
             files = {"problem": f"{stem}_problem.py", "solution": f"{stem}_solution.py"}
@@ -65,7 +65,11 @@ def chosen(folder: Path) -> dict[str, list[dict]]:
     if not path.exists():
         problems = evenly(list(_problems(folder)), 100)
         small = [problem for problem in problems if problem["tensors"] <= MOST_TO_COMPILE]
-        solutions = evenly(list(_solutions(folder)), 60)
-        choice = {"itself": problems, "compiled": evenly(small, 40), "solutions": solutions}
+        choice = {
+            "itself": evenly(problems, 50),
+            "compiled": evenly(small, 40),
+            "solutions": evenly(list(_solutions(folder, lambda code: not BUILDS_CODE.search(code))), 60),
+            "built": evenly(list(_solutions(folder, lambda code: "load_inline(" in code)), 15),
+        }
         path.write_text(json.dumps(choice, indent=1), "utf-8")
     return json.loads(path.read_bytes())

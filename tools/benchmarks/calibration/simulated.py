@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from functools import partial
 from random import Random
+from statistics import fmean
 
 from benchmarks.calibration.workers import Job
-from gpulore.bench.analysis.statistics import estimate_speedup
 from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.pilot import Sketch
-from gpulore.bench.compare.timing.sampling import Sampler
+from gpulore.bench.compare.plan import Plan
+from gpulore.bench.compare.sampling import Sampler
+from gpulore.bench.compare.sides.side import Reading, Side
 
 CALL_US = 1000
 BUDGET_S = 0.4
@@ -24,36 +25,35 @@ MACHINES = {
 }
 
 
-class SimulatedMeter:
-    def __init__(self, machine, dice):
-        self.machine, self.dice, self.calls = machine, dice, 0
+class Machine(Side):
+    """It stands for both sides."""
+
+    role = "side"
+
+    def __init__(self, machine, seed):
+        self.machine, self.dice, self.calls = machine, Random(seed), 0
 
     def now(self):
         return self.calls * CALL_US / 1e6
 
-    def wall(self, calls, before=None):
-        first, self.calls = self.calls, self.calls + len(calls)
-        return [CALL_US * self.machine(n, self.dice) for n in range(first, self.calls)]
+    def time(self, block):
+        first, self.calls = self.calls, self.calls + block.calls
+        return Reading(CALL_US * fmean(self.machine(n, self.dice) for n in range(first, self.calls)))
 
 
-def verdict(machine, seed, margin):
-    dice = Random(seed)
-    options, sketches = Options(margin=margin), [Sketch(0, True, CALL_US)] * 2
-    sampler = Sampler(SimulatedMeter(machine, dice), [tuple, tuple], sketches, options, dice, str)
-    samples = sampler.burst("wall", BUDGET_S)
-    return estimate_speedup(*samples.times).outcome(margin)
+def verdict(machine, seed):
+    """Without a margin, since `equivalent` absorbs what would otherwise be false verdicts."""
+    side, options = Machine(machine, seed), Options(margin=0, budget=BUDGET_S, seed=seed + 10**6)
+    sampler = Sampler([side, side], Plan(options), side.now, str)
+    sampler.warm_up()
+    (series := sampler.series("wall", "burst")).decides = True
+    sampler.take([series], bool)
+    return sampler.samples(series).estimate(options.alpha).outcome(0)
 
 
-def _simulate(trials):
-    each = 100 * trials // len(MACHINES)
-    for margin in (Options().margin, 0):
-        for index, (name, machine) in enumerate(MACHINES.items()):
-            counts = Counter(
-                verdict(machine, seed, margin) for seed in range(index * each, (index + 1) * each)
-            )
-            yield f"margin {margin:g}", {"machine": name, **counts}
+def _simulate(name, trials):
+    yield name, dict(Counter(verdict(MACHINES[name], seed) for seed in range(trials)))
 
 
 def simulated(options):
-    """Without a margin too, since `equivalent` absorbs what would otherwise be false wins."""
-    yield Job("failure", partial(_simulate, options.trials))
+    return (Job(name, partial(_simulate, name, 10 * options.trials)) for name in MACHINES)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-SILENCE_S = 60
+SILENCE_S = 400  # a solution may build an extension
 BACKENDS = torch.backends
 SWITCHES = (
     (BACKENDS.cuda.matmul, "allow_tf32"),

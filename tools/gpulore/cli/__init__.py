@@ -19,8 +19,9 @@ _GIVEN = "the arguments, and the values of their options"
 _COMMANDS = {
     "Measure": {
         "review": "Does this benchmark script time the GPU correctly?",
+        "time": "How long does a function take, and how much faster could it be?",
         "compare": "Is the candidate faster than the baseline?",
-        "sweep": "Which function is fastest at each point of a grid?",
+        "sweep": "Which candidate is fastest, at each point of a grid?",
         "probe": "Which timing traps are real on this GPU, and how large?",
         "explain": "Why does the GPU wait, and where does a gain come from?",
         "ncu": "Read or collect Nsight Compute counters.",

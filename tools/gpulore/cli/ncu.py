@@ -20,7 +20,7 @@ from gpulore.bench.analysis.counters.summary import CounterSummary, difference, 
 from gpulore.bench.measure.counters.collect import Request, collect, open_for_counters
 from gpulore.bench.measure.ncu import CACHE_CONTROLS, CLOCK_CONTROLS
 from gpulore.bench.measure.state import seeded
-from gpulore.bench.measure.target import absolute_target, load_target, require_own_imports
+from gpulore.bench.measure.target import absolute_target, load_target, require_own_imports, split_target
 from gpulore.bench.measure.user_code import make_arguments
 from gpulore.cli._output import format_option, html_option, print_report, say
 from gpulore.support.report import Report, as_typed
@@ -124,7 +124,7 @@ def _collect(
     with chdir(Path.cwd()), seeded(gpu, 0), redirect_stdout(sys.stderr), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         functions = [load_target(place) for place in places]
-        require_own_imports(places)
+        require_own_imports([split_target(place)[0] for place in places])
         args, kwargs = make_arguments(load_target(maker) if maker else None)
         for target, function in zip(targets, functions, strict=True):
             say(f"Profiling {target}")

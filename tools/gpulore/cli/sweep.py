@@ -3,53 +3,42 @@
 from __future__ import annotations
 
 import ast
+import io
+import json
 import re
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.progress import ProgressLines
-from gpulore.bench.compare.sweeps.plan import make_plan
-from gpulore.bench.compare.sweeps.record import SweepRecord, join_sweeps
-from gpulore.bench.compare.sweeps.report import sweep_report, to_json
-from gpulore.bench.compare.sweeps.running import run_sweep, starting_record
-from gpulore.bench.compare.sweeps.workload import Isolated, Targets
-from gpulore.bench.measure.child import Worker
-from gpulore.bench.measure.device import parse_device
-from gpulore.bench.measure.target import absolute_target, split_target
-from gpulore.cli._comparing import field_option, fraction, method_options
-from gpulore.cli._output import (
-    file_option,
-    format_option,
-    html_option,
-    progress_bars,
-    save_and_print,
-    say,
-)
+from gpulore.bench.compare import naming
+from gpulore.bench.compare.isolation import Isolated
+from gpulore.bench.compare.report import headline
+from gpulore.bench.compare.sides.group import is_first_rank
+from gpulore.bench.compare.sweep.grid import Point, describe, points
+from gpulore.bench.compare.sweep.record import Cell, Error, SweepRecord, join_sweeps
+from gpulore.bench.compare.sweep.report import cell_json, sweep_report, to_json
+from gpulore.bench.compare.sweep.running import Sweeper, require_obsolete
+from gpulore.cli import _comparing
+from gpulore.cli._output import file_option, format_option, html_option, save_and_print, say, write_page
 from gpulore.support.errors import GpuloreError
-from gpulore.support.units import count
+from gpulore.support.records import plain, write_record
+from gpulore.support.redaction import redact
 
-_EXAMPLE = "Try `gpulore sweep bench.py:old bench.py:new --inputs bench.py:make --grid n=256,1024`."
+_EXAMPLE = "Try `gpulore sweep bench.py:old bench.py:a bench.py:b --inputs bench.py:make --grid n=256,1024`."
+_SHOWING = {"functions", "saved", "out", "html", "output_format"}
 
 
 @click.command("sweep")
 @click.argument("functions", nargs=-1, metavar="BASELINE CANDIDATE...")
-@click.option("--inputs", metavar="FILE:FUNC", help="Draws new arguments. It gets a point's values by name.")
 @click.option(
     "--grid", multiple=True, metavar="NAME=A,B", help="Values to try. Repeat it for every combination."
 )
 @click.option("--shard", default="1/1", metavar="I/N", help="Measure only the I-th of N parts of the grid.")
-@click.option("--device", default="cuda", show_default=True, help="cuda, cuda:N or cpu.")
-@field_option("budget", float, "SECONDS", "The most time to spend on timing one cell.")
-@field_option("margin", fraction, None, "A difference within this is a tie.")
-@field_option("alpha", fraction, None, "The chance that any interval or winner in the table is wrong.")
-@method_options
-@field_option("timeout", float, "SECONDS", "When one call counts as hung.")
-@field_option("seed", int, "N", "For the order within pairs. By default it is drawn, and recorded.")
+@_comparing.comparison_options
 @click.option(
     "--from",
     "saved",
@@ -60,7 +49,7 @@ _EXAMPLE = "Try `gpulore sweep bench.py:old bench.py:new --inputs bench.py:make 
 )
 @file_option("--out", "Keep the record here while measuring. An unfinished sweep in it is resumed.", "sweep")
 @html_option
-@format_option("markdown")
+@format_option("markdown", "jsonl")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -70,67 +59,110 @@ def command(
     out: Path | None,
     html: Path | None,
     output_format: str,
-    **measuring: Any,
+    **_: Any,
 ) -> None:
-    """Which function is fastest at each point of a grid?
+    """Which candidate is fastest, at each point of a grid?
 
-    BASELINE and each CANDIDATE are FILE:FUNC. Every candidate is checked and timed against the baseline at
-    every point, and each point's winner is confirmed on fresh samples. A cell that fails is marked, and the
-    rest go on. It exits 1 only if no cell could be timed.
+    It takes whatever `gpulore compare` does. A point's values go to the inputs function, to a KernelBench
+    problem's sizes, or to each {name} in a command. A cell that fails is marked, and the rest go on. With `-`
+    for the candidates, it reads one a line and answers each at once. It exits 1 only if no cell could be
+    timed.
 
     \b
     Examples:
       gpulore sweep bench.py:old bench.py:a bench.py:b --inputs bench.py:make --grid n=256,1024
-      gpulore sweep ... --shard 1/4 --out shard-1.json
+      gpulore sweep problem.py solutions/*.py
+      gpulore sweep problem.py - --format jsonl
+      gpulore sweep --command './a -n {n}' --command './b -n {n}' --grid n=1,8
       gpulore sweep --from shard-*.json --html sweep.html
     """
+    if functions[1:] == ("-",) and not saved:
+        ctx.exit(_stream(ctx))
     if not saved:
-        record = _measure(functions, out, **measuring)
-    elif any(ctx.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in measuring):
-        hint = "Leave out the functions and their options."
-        raise GpuloreError("--from shows a record as it was measured", hint=hint)
+        record = _measure(ctx)
+    elif _comparing.given(ctx, ctx.params.keys() - _SHOWING):
+        raise GpuloreError(
+            "--from shows a record as it was measured", hint="Leave out the functions and their options."
+        )
     else:
-        files = [*saved, *map(Path, functions)]  # a shell expands `--from *.json` so
-        record = join_sweeps(files)
-    save_and_print(sweep_report(record), to_json(record), output_format, out, html)
+        record = join_sweeps([*saved, *map(Path, functions)])  # a shell expands `--from *.json` so
+        require_obsolete(out, record)
+        for cell in record.cells if output_format == "jsonl" else ():
+            _print_line(cell, points(record.plan.grid)[cell.index])
+    out, html = (out, html) if is_first_rank() else (None, None)
+    if output_format != "jsonl":
+        save_and_print(sweep_report(record), to_json(record), output_format, out, html)
+    if output_format == "jsonl" and out:
+        write_record(out, to_json(record))
+    if output_format == "jsonl" and html:
+        write_page(html, sweep_report(record))
     if record.cells and not any(cell.timed for cell in record.cells):
         ctx.exit(1)
 
 
-def _measure(
-    functions: Sequence[str],
-    out: Path | None,
-    inputs: str | None,
-    grid: Sequence[str],
-    shard: str,
-    device: str,
-    **options: Any,
-) -> SweepRecord:
-    if len(functions) < 2 or inputs is None or not grid:
-        raise GpuloreError("a sweep needs a baseline, a candidate, --inputs and --grid", hint=_EXAMPLE)
-    files = [split_target(each)[0] for each in (*functions, inputs)]
-    values = _grid(grid)
-    plan = make_plan(_names(functions), values, Options(**options), files)
-    by_name = dict(zip((plan.baseline, *plan.candidates), map(absolute_target, functions), strict=True))
-    targets = Targets(by_name, absolute_target(inputs), values, parse_device(device))
-    record = starting_record(plan, _shard(shard), out)
-    if record.cells:
-        say(f"Resuming {out}, which holds {count(len(record.cells), 'cell')}")
-    with Worker() as worker, progress_bars("{task.description}") as progress:
-        task = progress.add_task("starting")
-        isolated = Isolated(targets, worker, plan.options.timeout)
+def _measure(ctx: click.Context) -> SweepRecord:
+    params, where = ctx.params, _comparing.where(ctx)
+    programs, grid, shard = (
+        _comparing.programs(ctx, params["functions"]),
+        _grid(params["grid"]),
+        _shard(params["shard"]),
+    )
+    if len(programs) < (1 if where else 2):
+        raise GpuloreError("a sweep needs a baseline and a candidate", hint=_EXAMPLE)
+    job = _comparing.job(ctx, programs if len(programs) > 1 else programs * 2)
 
-        def show(step: str) -> None:
-            progress.update(task, description=step.replace("[", r"\["))  # rich would read it as markup
+    def on_cell(cell: Cell, record: SweepRecord) -> None:
+        if params["output_format"] == "jsonl":
+            _print_line(cell, points(record.plan.grid)[cell.index])
 
-        on_step = ProgressLines() if progress.disable else show
-        return run_sweep(record, isolated.measure, out, on_step)
+    with (
+        _comparing.progress() as step,
+        where.placed(job, step) as placed,
+        Isolated(lambda _: None) as isolated,
+    ):
+        return Sweeper(placed, grid, isolated.compare, step, on_cell).measure(shard, params["out"])
 
 
-def _names(targets: Sequence[str]) -> list[str]:
-    """Without their folders where that tells them apart, so that shards may run in different places."""
-    names = [f"{path.name}:{name}" for path, name in map(split_target, targets)]
-    return names if len(set(names)) == len(set(targets)) else list(targets)
+def _stream(ctx: click.Context) -> int:
+    """Judge each line of stdin by itself, as `gpulore compare` would. Returns the exit status."""
+    params, where, grid = ctx.params, _comparing.where(ctx), _grid(ctx.params["grid"])
+    if typed := _comparing.given(ctx, ("out", "html", "shard", "base")) or ["--format"] * (
+        params["output_format"] not in ("text", "jsonl")
+    ):
+        raise GpuloreError(
+            f"{typed[0]} does not apply to a stream", hint="Use `--format jsonl`, and save its lines."
+        )
+    baseline, cells = params["functions"][0], list[Cell]()
+    first = _comparing.job(ctx, _comparing.programs(ctx, [baseline]))
+    with Isolated(lambda _: None, keeps_a_spare=True) as isolated:
+        isolated.start(first)
+        for line in filter(None, map(str.strip, io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig"))):
+            for index, point in enumerate(points(grid)):
+                try:
+                    programs = _comparing.programs(ctx, [baseline, line])
+                except GpuloreError as error:
+                    failure = Error(error.kind, "candidate", str(error), None)
+                    cell = Cell(index, first.names[0], line, error=str(error), failure=failure)
+                else:
+                    with where.placed(
+                        replace(first, programs=programs, names=naming.names(programs)), say
+                    ) as job:
+                        cell, _ = Sweeper(job, grid, isolated.compare).cell(
+                            (0, 1), [first.names[0], line], index, job.options
+                        )
+                cells.append(cell)
+                if params["output_format"] == "jsonl":
+                    _print_line(cell, point)
+                else:
+                    outcome = (
+                        headline(cell.comparison) if cell.comparison else f"{cell.verdict}: {cell.error}"
+                    )
+                    click.echo(redact(f"{line} {describe(point)}".rstrip() + f": {outcome}"))
+    return int(bool(cells) and not any(cell.timed for cell in cells))
+
+
+def _print_line(cell: Cell, point: Point) -> None:
+    click.echo(json.dumps(redact(plain(cell_json(cell, point)))))
 
 
 def _grid(assignments: Sequence[str]) -> dict[str, list[Any]]:

@@ -127,22 +127,3 @@ def _section_by_claim() -> dict[str, str]:
 
 def _anchor(section: str) -> str:
     return re.sub(r"[^\w -]", "", section.partition("\n")[0].lower()).replace(" ", "-")
-
-
-GUIDE = "gpu-measurement-validity.md"
-
-
-class Section(StrEnum):
-    """Only for `compare`, until its codes are rules."""
-
-    TIMERS = f"{GUIDE}#timers"
-    WARM_UP = f"{GUIDE}#warm-up"
-    CLOCKS = f"{GUIDE}#clocks-power-and-temperature"
-    PAIRING = f"{GUIDE}#order-and-pairing"
-    CACHE = f"{GUIDE}#cache-state"
-    INPUTS = f"{GUIDE}#inputs-placement-and-baseline"
-    RECORD = f"{GUIDE}#neighbours-and-what-to-record"
-    PROFILER = f"{GUIDE}#profiler-replay"
-    AMDAHL = f"{GUIDE}#attribution-and-the-amdahl-check"
-    WORK_COUNTS = f"{GUIDE}#work-counts"
-    FALSE_SPEED_UPS = f"{GUIDE}#false-speed-ups"

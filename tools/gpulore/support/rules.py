@@ -12,6 +12,7 @@ from gpulore.support.guide import GuideClaim
 
 COMMANDS = {
     "review": "gpulore.bench.review.rules.registry",
+    "compare": "gpulore.bench.compare.codes",
     "audit": "gpulore.bench.inference.audit.rules",
     "explain": "gpulore.bench.analysis.traces.causes",
     "check": "gpulore.knowledge.rules.registry",

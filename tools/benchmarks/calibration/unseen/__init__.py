@@ -1,4 +1,5 @@
-"""Thirty false speed-ups and thirty honest pairs, written from the manual without sight of the guards.
+"""Cases that a language model wrote from the manual, without sight of the code.
 
-A case takes the device and returns (baseline, candidate, inputs). Its docstring is its line on the page.
+A case takes the device and returns (baseline, candidate, inputs), and perhaps the options that the manual
+calls for.
 """

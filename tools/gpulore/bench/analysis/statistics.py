@@ -1,8 +1,8 @@
 """Statistics for paired timings: the speed-up, its interval, and whether times are steady.
 
-When a coin decides which side of a pair runs first, the sign of the pair's difference is itself a fair
-coin under "no difference", whatever the machine does meanwhile. So the interval comes from a sign
-test, in a form that stays valid however often it is looked at while pairs come in.
+Both kinds of interval stay valid however often they are looked at while pairs come in. That of the mean
+counts every call by its time. That of the median, from a sign test, assumes nothing of how the times are
+spread.
 """
 
 from __future__ import annotations
@@ -13,11 +13,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import count
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 ALPHA = 0.05
 MARGIN = 0.005
+FEWEST = 6
+"""The fewest values that give a mean an interval. Fewer all fall on one side of it too often by chance."""
+_TICK = 1e-9  # a time below the clock's resolution reads 0
+_MIXTURE = 0.25  # the precision of the prior on the effect, in deviations: it suits a few dozen values
 
 
 class SpeedVerdict(StrEnum):
@@ -75,7 +79,7 @@ def median_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval |
 
 @dataclass(frozen=True)
 class Estimate:
-    """The median over pairs of baseline time / candidate time. Above 1, the candidate is faster."""
+    """Baseline time over candidate time. Above 1, the candidate is faster."""
 
     speedup: float
     interval: Interval | None
@@ -112,14 +116,49 @@ class Estimate:
 
 
 def estimate_speedup(baseline: Sequence[float], candidate: Sequence[float], alpha: float = ALPHA) -> Estimate:
-    """The speed-up from one or more pairs of times. Its interval holds whenever sampling stops."""
-    tick = 1e-9  # a time below the clock's resolution reads 0
-    ratios = [max(old, tick) / max(new, tick) for old, new in zip(baseline, candidate, strict=True)]
+    """The median over pairs of their ratios. Its interval holds whenever sampling stops."""
+    ratios = [max(old, _TICK) / max(new, _TICK) for old, new in zip(baseline, candidate, strict=True)]
     middle = math.exp(median(map(math.log, ratios)))  # so that swapping the sides gives the reciprocal
     interval = median_interval(ratios, alpha)
     if interval is not None:
         middle = min(max(middle, interval.low), interval.high)  # exp(log(x)) may miss x by a rounding
     return Estimate(middle, interval, len(ratios))
+
+
+def mean_radius(count: int, alpha: float = ALPHA) -> float | None:
+    """The half-width of a mean's interval, in standard deviations of the values. None if there are too few.
+
+    It is Lai's confidence sequence for a normal mean of unknown variance: a t-test that may be peeked at.
+    """
+    if count < FEWEST:
+        return None
+    weight = count + _MIXTURE
+    bar = math.exp((math.log(weight / _MIXTURE) - 2 * math.log(alpha)) / count)
+    room = weight - bar * _MIXTURE
+    return math.sqrt((bar - 1) * weight / room) if room > weight / 4 else None
+
+
+def mean_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:
+    if (radius := mean_radius(len(values), alpha)) is None:
+        return None
+    mean = fmean(values)
+    half = radius * math.sqrt(fmean((value - mean) ** 2 for value in values))
+    return Interval(mean - half, mean + half)
+
+
+def estimate_mean_speedup(
+    baseline: Sequence[float], candidate: Sequence[float], alpha: float = ALPHA
+) -> Estimate:
+    """The ratio of the mean times, so a rare slow call counts by its time.
+
+    Pairing cancels what both share.
+    """
+    old, new = (max(fmean(times), _TICK) for times in (baseline, candidate))
+    logs = mean_interval([a / old - b / new for a, b in zip(baseline, candidate, strict=True)], alpha)
+    speedup = old / new
+    return Estimate(
+        speedup, logs and Interval(*(speedup * math.exp(min(end, 50)) for end in logs)), len(baseline)
+    )
 
 
 def spread(values: Sequence[float]) -> float:

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from statistics import median
 
-from gpulore.bench.analysis.statistics import Interval, median_interval
-from gpulore.bench.compare.gate import Gate
+from gpulore.bench.analysis.statistics import Interval, mean_interval, median_interval
 from gpulore.bench.compare.record import ComparisonRecord
 from gpulore.bench.compare.report import details, headline, summary, title
 from gpulore.support.records import Json
 from gpulore.support.render import markdown_block, markdown_text
-from gpulore.support.report import Block, Bullets, Table, Text
+from gpulore.support.report import Block, Bullets, Code, Table, Text
 
 
-def to_markdown(record: ComparisonRecord, gate: Gate | None = None) -> str:
-    """The verdict first, then the table and the reasons. The rest is folded."""
+def to_markdown(record: ComparisonRecord) -> str:
+    """The verdict first, then the table, the reasons and the command that repeats it. The rest is folded."""
     parts = [
         f"### {markdown_text(headline(record))}",
-        *_markdown([Text(title(record)), *summary(record, gate)]),
+        *_markdown(
+            [Text(title(record)), *summary(record), *([Code(record.command)] if record.command else [])]
+        ),
         "<details>\n<summary>Details</summary>",
         *_markdown(details(record)),
         "</details>",
@@ -36,7 +36,7 @@ def _markdown(blocks: Sequence[Block]) -> Iterator[str]:
             yield markdown_block(block)
 
 
-def to_bencher(record: ComparisonRecord) -> Json:
+def to_bencher(record: ComparisonRecord, version: int) -> Json:
     """The Bencher Metric Format: each side's latency in nanoseconds or its figure, and the speed-up.
 
     An invalid comparison has no figures, so that it leaves no mark in the history.
@@ -44,17 +44,23 @@ def to_bencher(record: ComparisonRecord) -> Json:
     if record.speedup is None:
         return {}
     measure, scale = ("figure", 1) if record.figure else ("latency", 1000)
-    old, new = ([scale * us for us in times] for times in record.passes[0].times)
+    first, alpha = record.passes[0], record.options.alpha
+    interval = median_interval if first.statistic == "median" else mean_interval
     baseline, candidate = (
-        {measure: _metric(median(times), median_interval(times, record.options.alpha))}
-        for times in (old, new)
+        {measure: _metric(scale * typical, interval([scale * each for each in times], alpha))}
+        for typical, times in zip(first.typical, first.times, strict=True)
     )
     old_name, name, origin = record.baseline.name, record.candidate.name, record.baseline.origin
     is_revision = origin and origin.commit  # its name changes from run to run, and would split the history
-    return {
+    benchmarks = {
         f"{name} (baseline)" if is_revision or old_name == name else old_name: baseline,
         name: candidate | {"speedup": _metric(record.speedup, record.interval)},
     }
+    return (
+        {key: [{"measures": measures}] for key, measures in benchmarks.items()}
+        if version
+        else dict(benchmarks)
+    )
 
 
 def _metric(value: float, interval: Interval | None) -> dict[str, float]:

@@ -1,21 +1,26 @@
-"""Works out the verdict and its reasons. It is pure, so a saved record is judged exactly as a new one is."""
+"""Works out the verdict, the gate and the reasons.
+
+It is pure, so a saved record is judged as a new one is.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from statistics import fmean
+from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from gpulore.bench.analysis.statistics import SpeedVerdict, estimate_speedup, fewest_pairs
+from gpulore.bench.analysis.statistics import Estimate, Interval, SpeedVerdict
+from gpulore.bench.compare import codes
 from gpulore.bench.compare.conditions import disturbances, limits
 from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.reasons import GUARD_CODES, Finding, Reason, ReasonCode
-from gpulore.bench.compare.record import ComparisonRecord, Measurement, Pass, Samples
-from gpulore.support.units import count, duration, number, percent
+from gpulore.bench.compare.plan import gate_state
+from gpulore.bench.compare.record import ComparisonRecord, Gate, Measurement, Pass, Reason, Samples
+from gpulore.support.findings import Finding
+from gpulore.support.units import count, number, percent
 
-_DISAGREEMENT = 0.02
+_CLEAR = 0.02  # another pass contradicts the first only if it is off by more than this
+_SEVERITIES = ("error", "warning", "note")
 
 
 def judge(measured: Measurement) -> ComparisonRecord:
@@ -24,20 +29,35 @@ def judge(measured: Measurement) -> ComparisonRecord:
     first = None if measured.is_refused else passes[0]
     findings = list(measured.findings)
     if first:
-        slow_calls = _slow_calls(first) if measured.unit == "calls" else ()
-        findings += [_why_sampling_stopped(first, measured), *slow_calls]
-        findings += [*_disagreements(passes, options.alpha), *disturbances(measured), *limits(measured)]
-    reasons = [_reason(finding, options) for finding in findings]
-    reasons.sort(key=lambda reason: ("error", "warning", "note").index(reason.severity))
-    return ComparisonRecord(
-        **{**asdict(measured), "passes": passes},
-        verdict=first.verdict if first else SpeedVerdict.INVALID,
-        speedup=first.speedup if first else None,
-        interval=first.interval if first else None,
-        clock=first.clock if first else None,
-        regime=first.regime if first else None,
-        reasons=tuple(reasons),
+        found = [
+            _why_sampling_stopped(first, options),
+            *_disagreements(passes),
+            *disturbances(measured),
+            *limits(measured),
+        ]
+        findings += map(stored, found)
+    reasons = sorted(
+        (_reason(each, options) for each in findings), key=lambda each: _SEVERITIES.index(each.severity or "")
     )
+    fields: dict[str, Any] = {name: getattr(measured, name) for name in Measurement.__struct_fields__}
+    fields |= dict.fromkeys(("speedup", "interval", "clock", "regime"))
+    fields |= {"passes": passes, "verdict": SpeedVerdict.INVALID, "reasons": tuple(reasons)}
+    if first:
+        fields |= {
+            name: getattr(first, name) for name in ("verdict", "speedup", "interval", "clock", "regime")
+        }
+        fields["baseline_us"], fields["candidate_us"] = first.typical
+    record = ComparisonRecord(**fields)
+    if measured.format == 1 and isinstance(measured, ComparisonRecord):  # its reasons describe another method
+        unsaid = {each.code for each in measured.findings} - {each.code for each in measured.reasons}
+        record = replace(
+            record, reasons=(*(each for each in reasons if each.code in unsaid), *measured.reasons)
+        )
+    return replace(record, gate=gate(record, options.require, options.max_slowdown))
+
+
+def stored(finding: Finding) -> Reason:
+    return Reason(finding.rule, finding.message, finding.fix)
 
 
 def ratio(speedup: float) -> str:
@@ -47,92 +67,144 @@ def ratio(speedup: float) -> str:
     return f"{speedup:.{4 if abs(speedup - 1) < 0.01 else 3}f}×"
 
 
-def _judge_pass(samples: Samples, options: Options) -> Pass:
-    estimate = estimate_speedup(*samples.terms, options.alpha).widened(samples.allowance)
-    verdict = estimate.outcome(options.margin)
-    return Pass(**asdict(samples), verdict=verdict, speedup=estimate.speedup, interval=estimate.interval)
+def label(samples: Samples) -> str:
+    """What a pass measured, in words."""
+    clock = {"wall": "wall time", "device": "kernel time", "figure": "printed figure"}[samples.clock]
+    copies = {None: "", True: " with the caller's copy", False: " without the caller's copy"}[
+        samples.with_copies
+    ]
+    return clock + (" under sustained load" if samples.regime == "sustained" else "") + copies
 
 
-def _reason(finding: Finding, options: Options) -> Reason:
-    code, severity, message = finding.code, finding.code.severity, finding.message
-    if finding.refuses(options.allow):
-        message += " " + (finding.remedy or f"If that is intended, pass `--allow {code}`.")
-    elif code in GUARD_CODES:
-        severity, message = "warning", f"{message} (Allowed.)"
-    return Reason(code, severity, message, code.guide.value)
+def contradicting(passes: Sequence[Pass]) -> list[Pass]:
+    """The passes that point clearly the other way than the first does."""
+    first, *others = passes
+    return [
+        other
+        for other in others
+        if other.interval and other.with_copies == first.with_copies
+        if (first.verdict is SpeedVerdict.FASTER and other.interval.high < 1 / (1 + _CLEAR))
+        or (first.verdict is SpeedVerdict.SLOWER and other.interval.low > 1 + _CLEAR)
+    ]
 
 
-def _why_sampling_stopped(first: Pass, measured: Measurement) -> Finding:
-    options = measured.options
-    pairs, margin = count(len(first.baseline_us), "pair"), percent(options.margin)
-    if first.interval is None:
-        least = fewest_pairs(options.alpha)
-        enough = math.ceil(2 * max(least * first.seconds / len(first.baseline_us), options.budget))
-        return Finding(
-            ReasonCode.BUDGET,
-            f"The budget of {options.budget:g} s ran out after {pairs}, and an interval needs {least}. "
-            f"Pass `--budget {enough}` or more.",
+def gate(record: ComparisonRecord, verdicts: Sequence[str], max_slowdown: float | None) -> Gate | None:
+    """Hold the record to one of ``verdicts`` and to ``max_slowdown``. None if neither is asked for."""
+    Options(require=tuple(verdicts), max_slowdown=max_slowdown)  # checks them
+    if not verdicts and max_slowdown is None:
+        return None
+    if record.verdict is SpeedVerdict.INVALID:
+        return Gate(False, "The gate fails: the verdict is invalid.")
+    first, *others = (each for each in record.passes if each.with_copies == record.passes[0].with_copies)
+    for each in (first, *contradicting(record.passes)) if verdicts else ():
+        if each.verdict not in verdicts:
+            what = "the verdict" if each is first else f"by {label(each)}, the verdict"
+            return Gate(False, f"The gate fails: {what} is {each.verdict}, not {' or '.join(verdicts)}.")
+    if max_slowdown is None:
+        return Gate(True, f"The gate passes: the verdict is {record.verdict}.")
+    beyond = (each for each in others if gate_state(_estimate(each), max_slowdown) == "beyond")
+    return _within(next(beyond, first), max_slowdown)
+
+
+def _estimate(timed: Pass) -> Estimate:
+    return Estimate(timed.speedup, timed.interval, len(timed.baseline_us))
+
+
+def _within(timed: Pass, max_slowdown: float) -> Gate:
+    limit, state = percent(max_slowdown), gate_state(_estimate(timed), max_slowdown)
+    if timed.interval is None:
+        return Gate(False, "The gate fails: it could not tell, since so few pairs give no interval.")
+    most, least = (1 / end - 1 for end in timed.interval)
+    if state == "beyond":
+        slower = " to ".join(dict.fromkeys(map(percent, (least, most))))
+        return Gate(
+            False,
+            f"The gate fails: by {label(timed)} the candidate is slower by {slower}, and {limit} is allowed.",
         )
-    if first.verdict is SpeedVerdict.INCONCLUSIVE:
-        return Finding(
-            ReasonCode.BUDGET,
-            f"After {pairs} the interval still holds 1 and reaches beyond the margin of {margin}. "
-            "Raise `--budget`, or `--margin` if so small a difference does not matter.",
+    if state == "unknown":
+        span = f"{percent(least, signed=True)} and {percent(most, signed=True)}"
+        message = (
+            f"The gate fails: it could not tell. The change in time lies between {span}, and {limit} is "
+            "allowed."
+        )
+        return Gate(False, f"{message} Use a quieter machine, or a larger `--budget`.")
+    missed = f"a slowdown of up to {percent(most)}" if most > 0 else "no slowdown"
+    return Gate(
+        True, f"The gate passes: no slowdown above {limit} is shown. This run could have missed {missed}."
+    )
+
+
+def _judge_pass(samples: Samples, options: Options) -> Pass:
+    estimate = samples.estimate(options.alpha)
+    judged: dict[str, Any] = {
+        "verdict": estimate.outcome(samples.margin(options)),
+        "speedup": estimate.speedup,
+        "interval": estimate.interval,
+    }
+    return Pass(**asdict(samples) | judged)
+
+
+def _reason(finding: Reason, options: Options) -> Reason:
+    rule = codes.RULES.get(finding.code, codes.UNCHECKED)
+    severity, message = rule.severity, finding.message
+    if finding.refuses(options.allow):
+        message += " " + (finding.remedy or f"If that is intended, pass `--allow {finding.code}`.")
+    elif severity == "error":
+        severity, message = "warning", f"{message} (Allowed.)"
+    return Reason(finding.code, message, severity=severity, guide=rule.section)
+
+
+def _why_sampling_stopped(first: Pass, options: Options) -> Finding:
+    pairs, margin = count(len(first.baseline_us), "pair"), first.margin(options)
+    if first.interval is None or first.verdict is SpeedVerdict.INCONCLUSIVE:
+        reach = (
+            f"at most {percent(max(first.interval.high, 1 / first.interval.low) - 1)}"
+            if first.interval
+            else "unknown"
+        )
+        more = "Raise `--budget`" if options.budget else "Give a `--budget` to sample for longer"
+        if first.allowance:
+            more = f"Placement in memory takes {percent(first.allowance)} of that. {more}"
+        return codes.BUDGET.finding(
+            f"After {pairs} the difference is {reach}, and may be none or beyond the margin of "
+            f"{percent(margin)}. "
+            f"{more}, or raise `--margin` if so small a difference does not matter."
         )
     if first.verdict is SpeedVerdict.EQUIVALENT:
-        message = f"After {pairs} the whole interval lies within {margin} of 1."
-        if measured.asked_margin is not None:
-            cause = "placement in memory" if first.allowance else "noise"
-            remedy = "" if first.allowance else "; a larger `--budget` samples for longer"
-            message += f" For {percent(measured.asked_margin)}, {cause} leaves it too wide{remedy}."
-        return Finding(ReasonCode.INTERVAL, message)
-    is_faster = first.verdict is SpeedVerdict.FASTER
-    side, nearest = ("above", first.interval.low) if is_faster else ("below", first.interval.high)
-    in_margin = 1 / (1 + options.margin) <= nearest <= 1 + options.margin
-    caveat = f", though the difference may be smaller than the margin of {margin}" if in_margin else ""
-    return Finding(ReasonCode.INTERVAL, f"After {pairs} the whole interval lies {side} 1{caveat}.")
-
-
-def _slow_calls(first: Pass) -> Iterator[Finding]:
-    """Compare the means too, since a median misses work that is saved up for an occasional call."""
-    old, new = map(fmean, first.times)
-    if first.verdict is SpeedVerdict.FASTER and new > old:
-        yield Finding(
-            ReasonCode.SLOW_CALLS,
-            f"The typical call is faster, but slow ones (up to {duration(max(first.candidate_us))}) put the "
-            f"candidate's mean at {duration(new)} against {duration(old)}. `--regime sustained` counts them.",
+        why = f", of which placement in memory takes {percent(first.allowance)}" if first.allowance else ""
+        return codes.INTERVAL.finding(
+            f"After {pairs} the whole interval lies within {percent(margin)} of 1{why}."
         )
-
-
-def _disagreements(passes: Sequence[Pass], alpha: float) -> Iterator[Finding]:
-    first, *others = passes
-    for other in (other for other in others if _differ_clearly(first, other, alpha)):
-        if other.regime != first.regime:
-            burst, sustained = (first, other) if first.regime == "burst" else (other, first)
-            yield Finding(
-                ReasonCode.REGIMES_DISAGREE,
-                f"In short bursts the candidate is {_in_words(burst)}; under sustained load it is "
-                f"{_in_words(sustained)}. `--regime {other.regime}` decides by the other.",
-            )
-        elif other.verdict != first.verdict:  # two clocks measure different things, so their figures differ
-            yield Finding(
-                ReasonCode.CLOCKS_DISAGREE,
-                f"By the {first.clock} clock the candidate is {_in_words(first)}; by the {other.clock} clock "
-                f"it is {_in_words(other)}. `--clock {other.clock}` decides by that one.",
-            )
-
-
-def _differ_clearly(first: Pass, other: Pass, alpha: float) -> bool:
-    """Placement moves both regimes alike, so they are compared without the allowance for it."""
-    ours, theirs = (
-        each.interval if first.regime == other.regime else estimate_speedup(*each.times, alpha).interval
-        for each in (first, other)
+    side, nearest = ("above", first.interval.low) if first.speedup > 1 else ("below", first.interval.high)
+    in_margin = 1 / (1 + options.margin) <= nearest <= 1 + options.margin
+    caveat = (
+        f", though the difference may be smaller than the margin of {percent(options.margin)}"
+        if in_margin
+        else ""
     )
-    if ours is None or theirs is None or ours.overlaps(theirs):
-        return False
-    return abs(first.speedup / other.speedup - 1) > _DISAGREEMENT
+    return codes.INTERVAL.finding(f"After {pairs} the whole interval lies {side} 1{caveat}.")
 
 
-def _in_words(timed: Pass) -> str:
+def _disagreements(passes: Sequence[Pass]) -> Iterator[Finding]:
+    first = passes[0]
+    for other in passes[1:]:
+        both = (
+            f"By {label(first)} the candidate is {in_words(first)}; by {label(other)} it is "
+            f"{in_words(other)}."
+        )
+        if other.regime != first.regime and abs(other.speedup / first.speedup - 1) > _CLEAR:
+            if first.interval and other.interval and not _narrowed(first).overlaps(_narrowed(other)):
+                yield codes.REGIMES_DISAGREE.finding(f"{both} `--regime {other.regime}` decides by that.")
+        elif other.regime == first.regime and other in contradicting(passes):
+            yield codes.CLOCKS_DISAGREE.finding(f"{both} `--clock {other.clock}` decides by that.")
+
+
+def _narrowed(timed: Pass) -> Interval:
+    """Placement moves both regimes alike, so they are compared without the allowance for it."""
+    low, high = timed.interval or (0, 0)
+    return Interval(low * (1 + timed.allowance), high / (1 + timed.allowance))
+
+
+def in_words(timed: Pass) -> str:
     verdict = "not told apart" if timed.verdict is SpeedVerdict.INCONCLUSIVE else timed.verdict
     return f"{verdict} ({ratio(timed.speedup)})"

@@ -18,4 +18,4 @@ class ProgressLines:
         now = perf_counter()
         if now - self._last >= _EVERY_S:
             self._last = now
-            print(f"gpulore: {doing} ({now - self._start:.0f} s)", file=sys.stderr, flush=True)
+            print(f"gpulore: {doing} ({now - self._start:.0f} s so far)", file=sys.stderr, flush=True)

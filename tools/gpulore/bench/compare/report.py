@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from statistics import median
 from textwrap import shorten
 
 from msgspec.structs import astuple
 
 from gpulore.bench.analysis.counters.blocks import counter_blocks
 from gpulore.bench.analysis.machine import POWER_CAP, known
-from gpulore.bench.analysis.statistics import Interval, SpeedVerdict, estimate_speedup
+from gpulore.bench.analysis.statistics import Interval, SpeedVerdict
 from gpulore.bench.analysis.traces.blocks import explanation_blocks
-from gpulore.bench.compare.gate import Gate
-from gpulore.bench.compare.judge import ratio
-from gpulore.bench.compare.options import SIDES
-from gpulore.bench.compare.reasons import Reason, ReasonCode
-from gpulore.bench.compare.record import ComparisonRecord, Origin, Pass
+from gpulore.bench.compare import codes
+from gpulore.bench.compare.judge import contradicting, in_words, label, ratio
+from gpulore.bench.compare.record import ComparisonRecord, Origin, Quality, Reason, Samples
+from gpulore.bench.compare.sides.side import SIDES
+from gpulore.bench.compare.summary import NEVER_TRIED
+from gpulore.bench.compare.work import why_above_the_limit
 from gpulore.support.records import dump_json
 from gpulore.support.report import (
     Axis,
@@ -31,7 +31,7 @@ from gpulore.support.report import (
     Tone,
     code_span,
 )
-from gpulore.support.units import count, duration, number, percent
+from gpulore.support.units import count, duration, number, percent, scaled
 
 _TONES: dict[SpeedVerdict, Tone] = {
     SpeedVerdict.FASTER: "good",
@@ -40,26 +40,45 @@ _TONES: dict[SpeedVerdict, Tone] = {
     SpeedVerdict.INCONCLUSIVE: "warn",
     SpeedVerdict.INVALID: "bad",
 }
-_MEDIANS = "Each {} is a median. The speed-up is the median over pairs, and may differ from their ratio."
 _MOST_DOTS = 400
-_MOST_ARGUMENTS = 6
+_MOST_LISTED = 6
 
 
-def comparison_report(record: ComparisonRecord, gate: Gate | None = None) -> Report:
-    verdict = Text(headline(record), _TONES[record.verdict])
-    return Report(title(record), [verdict, *summary(record, gate), *details(record)])
+def comparison_report(record: ComparisonRecord) -> Report:
+    verdict = Text(
+        headline(record),
+        "warn" if record.speedup and contradicting(record.passes) else _TONES[record.verdict],
+    )
+    return Report(title(record), [verdict, *summary(record), *details(record)])
 
 
 def title(record: ComparisonRecord) -> str:
     return f"{code_span(record.candidate.name)} against {code_span(record.baseline.name)}"
 
 
-def summary(record: ComparisonRecord, gate: Gate | None) -> list[Block]:
-    """What a reader needs beside the verdict."""
-    blocks: list[Block] = [Text(gate.message, "plain" if gate.passed else "bad")] if gate else []
+def summary(record: ComparisonRecord) -> list[Block]:
+    """What a reader needs beside the verdict, and nothing that every report would repeat."""
+    blocks: list[Block] = (
+        [Text(record.gate.message, "plain" if record.gate.passed else "bad")] if record.gate else []
+    )
+    if record.quality:
+        blocks.append(
+            Text(f"Quality: {quality_in_words(record.quality)}, over {count(record.quality.draws, 'draw')}.")
+        )
     if record.verdict is not SpeedVerdict.INVALID:
-        blocks += [_passes(record), Text(_MEDIANS.format("figure" if record.figure else "time"), "muted")]
-    return [*blocks, Bullets([_reason(reason) for reason in record.reasons])]
+        if skipped := [f"{each.check} ({each.reason})" for each in record.skipped if each != NEVER_TRIED]:
+            blocks.append(Text(f"Not checked: {'; '.join(skipped)}.", "warn"))
+        blocks.append(_passes(record))
+    said = {codes.INTERVAL.name, codes.UNCHECKED.name if record.format > 1 else ""}
+    reasons = [_reason(reason) for reason in record.reasons if reason.code not in said]
+    return [*blocks, Bullets(reasons)] if reasons else blocks
+
+
+def quality_in_words(quality: Quality) -> str:
+    if quality.value is None:
+        return f"{quality.name} is not a number"
+    span = f" ({quality.interval.low:.5g} to {quality.interval.high:.5g})" if quality.interval else ""
+    return f"{quality.name} {quality.value:.5g}{span}"
 
 
 def details(record: ComparisonRecord) -> list[Block]:
@@ -73,18 +92,13 @@ def details(record: ComparisonRecord) -> list[Block]:
 
 def headline(record: ComparisonRecord) -> str:
     if record.speedup is None:
-        if {each.code for each in record.reasons if each.severity == "error"} == {ReasonCode.INSENSITIVE}:
+        if {each.code for each in record.reasons if each.severity == "error"} == {"insensitive"}:
             return "invalid: the problem is at fault, since its output all but ignores its input"
         return "invalid: the candidate does not do the baseline's work, or cannot be shown to"
     confidence = f"{100 * (1 - record.options.alpha):g}%"
     interval = f" ({confidence} interval {_span(record.interval)})" if record.interval else ""
-    return f"{record.verdict}: speed-up {ratio(record.speedup)}{interval}, {_label(record)}"
-
-
-def _label(samples: Pass | ComparisonRecord) -> str:
-    if samples.clock == "figure":
-        return "printed figure"
-    return f"{samples.clock} time" + (" under sustained load" if samples.regime == "sustained" else "")
+    others = "".join(f", but {in_words(each)} by {label(each)}" for each in contradicting(record.passes))
+    return f"{record.verdict}: speed-up {ratio(record.speedup)}{interval}, {label(record.passes[0])}{others}"
 
 
 def _span(interval: Interval | None) -> str:
@@ -94,9 +108,8 @@ def _span(interval: Interval | None) -> str:
 def _passes(record: ComparisonRecord) -> Table:
     rows: list[list[str | Text]] = [
         [
-            (samples.clock if record.unit == "commands" else f"{samples.clock}, {samples.regime}")
-            + ("" if index else " *"),
-            *((number if record.figure else duration)(median(times)) for times in samples.times),
+            label(samples) + ("" if index else " *"),
+            *map(number if record.figure else duration, samples.typical),
             ratio(samples.speedup),
             _span(samples.interval),
             f"{len(samples.baseline_us):,}",
@@ -110,9 +123,7 @@ def _passes(record: ComparisonRecord) -> Table:
 
 
 def _reason(reason: Reason) -> str:
-    if reason.code is ReasonCode.INTERVAL:
-        return reason.message
-    return f"{reason.severity} ({reason.code}): {reason.message} See `{reason.guide}`."
+    return f"{reason.severity} ({reason.code}): {reason.message}"
 
 
 def _facts(record: ComparisonRecord) -> Iterator[tuple[str, str]]:
@@ -124,18 +135,15 @@ def _facts(record: ComparisonRecord) -> Iterator[tuple[str, str]]:
         figure = f"what {code_span(record.figure or '')} finds in the output; {better} is better"
         yield ("Figure", figure) if record.figure else ("Clock", "from the start of the shell to its end")
     elif record.passes:
-        yield "Clock", _why_this_clock(record)
+        yield from _resources(record)
         if record.unit == "workers":
             yield "Pairs", "each is two freshly started processes that take turns"
         yield "Cache", record.passes[0].cache
         if placement := "; ".join(_placement(record)):
             yield "Placement", placement
-    if arguments := record.inputs.arguments:
-        more = len(arguments) - _MOST_ARGUMENTS
-        yield "Inputs", "; ".join(arguments[:_MOST_ARGUMENTS]) + (f"; and {more} more" if more > 0 else "")
-    outputs = record.outputs
-    if outputs.compared and record.verdict is not SpeedVerdict.INVALID:
-        yield "Outputs", f"{count(outputs.rounds, 'check')}, largest accepted error {outputs.error:.2g}"
+    if record.inputs.arguments:
+        yield "Inputs", _listed(record.inputs.arguments)
+    yield from _checks(record)
     if clocks := known(record.telemetry.sm_mhz):
         capped = record.telemetry.throttle_shares().get(POWER_CAP)
         cap = f", power cap in {percent(capped)} of the readings" if capped else ""
@@ -157,20 +165,53 @@ def _placement(record: ComparisonRecord) -> Iterator[str]:
         yield f"the interval is widened by {percent(allowance)} at each end, for memory that a side has alone"
 
 
-def _why_this_clock(record: ComparisonRecord) -> str:
-    what = {
-        "device": "the union of GPU activity on every stream",
-        "wall": "untraced calls from start to finish, launches and waits included",
-    }[record.passes[0].clock]
-    if record.traced_before:
-        what += " (an earlier trace in this process left each launch a few µs dearer)"
-    busy = [
-        f"{percent(min(side.device_us / side.wall_us, 1))} of the {name}'s time "
-        f"({count(side.launches, 'launch', 'launches')})"
-        for name, side in record.sides.items()
-        if side.device_us is not None and side.launches is not None
-    ]
-    return f"{what}; the GPU is busy for {' and '.join(busy)}" if busy else what
+def _listed(items: Sequence[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return "; ".join(items[:_MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _checks(record: ComparisonRecord) -> Iterator[tuple[str, str]]:
+    outputs = record.outputs
+    if outputs.compared and record.verdict is not SpeedVerdict.INVALID:
+        error = "not a number" if outputs.error is None else f"{outputs.error:.2g}"
+        own = (
+            ""
+            if outputs.baseline_error is None
+            else f", where the baseline's own is {outputs.baseline_error:.2g}"
+        )
+        yield "Outputs", f"{count(outputs.rounds, 'check')}, largest accepted error {error}{own}"
+        if outputs.tried:
+            yield "Tried", _listed(outputs.tried)
+        if NEVER_TRIED in record.skipped:
+            yield "Never tried", NEVER_TRIED.check
+
+
+def _resources(record: ComparisonRecord) -> Iterator[tuple[str, str]]:
+    """The baseline's figure, then the candidate's."""
+    old, new = record.sides.values()
+    calls = (len(record.passes[0].baseline_us) * each for each in record.passes[0].calls_per_sample)
+    attached = (
+        "; an earlier trace in this process left each launch a few µs dearer" if record.traced_before else ""
+    )
+    yield "Calls timed", " and ".join(f"{each:,}" for each in calls) + attached
+    if old.launches is not None and new.launches is not None:
+        yield "Launches", f"{old.launches:,} and {new.launches:,}"
+    if old.peak_bytes is not None and new.peak_bytes is not None:
+        yield "Peak memory", f"{scaled(old.peak_bytes, 'B')} and {scaled(new.peak_bytes, 'B')}"
+    if (work := record.work) and old.share_of_limit and new.share_of_limit:
+        amount = (
+            scaled(work.bytes, "B") if work.least_us == work.memory_us else scaled(work.flops or 0, "FLOP")
+        )
+        why = (
+            f"; above 100%, {why_above_the_limit(work)}"
+            if max(old.share_of_limit, new.share_of_limit) > 1
+            else ""
+        )
+        yield (
+            "Share of limit",
+            f"{percent(old.share_of_limit)} and {percent(new.share_of_limit)}, for the baseline's "
+            f"{amount}{why}",
+        )
 
 
 def _plots(record: ComparisonRecord) -> Iterator[Plot]:
@@ -181,7 +222,7 @@ def _plots(record: ComparisonRecord) -> Iterator[Plot]:
             ]
             times = [time for each in series for _, time in each.points]
             axis = Axis("figure" if record.figure else "µs a call", log=0 < 10 * min(times) < max(times))
-            yield Plot(f"Samples, {_label(samples)}", Axis("pair"), axis, series)
+            yield Plot(f"Samples, {label(samples)}", Axis("pair"), axis, series)
     yield from _narrowing(record)
     readings = record.telemetry
     points = [(time, mhz) for time, mhz in zip(readings.time_s, readings.sm_mhz, strict=False) if mhz]
@@ -195,10 +236,9 @@ def _thinned(times: Sequence[float]) -> list[tuple[float, float]]:
 
 def _narrowing(record: ComparisonRecord) -> Iterator[Plot]:
     """A plot of the deciding interval after more and more pairs."""
-    old, new = record.passes[0].terms
-    sizes = sorted({round(len(old) * (step / 40) ** 2) or 1 for step in range(1, 41)})
-    alpha, allowance = record.options.alpha, record.passes[0].allowance
-    estimates = [estimate_speedup(old[:n], new[:n], alpha).widened(allowance) for n in sizes]
+    first: Samples = record.passes[0]
+    sizes = sorted({round(len(first.baseline_us) * (step / 40) ** 2) or 1 for step in range(1, 41)})
+    estimates = [first.estimate(record.options.alpha, pairs) for pairs in sizes]
     bounded = [(each.pairs, each.speedup, each.interval) for each in estimates if each.interval]
     # The first intervals may be so wide that the last would vanish beside them.
     shown = [(n, speedup, ends) for n, speedup, ends in bounded if ends.width <= 10 * bounded[-1][2].width]

@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 from gpulore.bench.compare import exports
-from gpulore.bench.compare.gate import apply_gate
-from gpulore.bench.compare.judge import judge
-from gpulore.bench.compare.record import JUDGED_KEYS, ComparisonRecord, read_measurement
+from gpulore.bench.compare.judge import gate, judge
+from gpulore.bench.compare.record import JUDGED_KEYS, ComparisonRecord, read_comparison
 from gpulore.bench.compare.report import comparison_report, headline
 from gpulore.support import render
 from gpulore.support.errors import GpuloreError
@@ -49,18 +47,28 @@ class Comparison:
 
     @property
     def baseline_us(self) -> float | None:
-        """The baseline's median time a call, in microseconds, by the deciding clock, if it has one."""
-        return self._median("baseline_us")
+        """The baseline's mean time a call, in microseconds, by the deciding clock, if it has one."""
+        return self._time("baseline_us")
 
     @property
     def candidate_us(self) -> float | None:
-        """The same for the candidate. ``speedup`` is a median over pairs, and not the ratio of the two."""
-        return self._median("candidate_us")
+        """The same for the candidate. ``speedup`` is the ratio of the two."""
+        return self._time("candidate_us")
 
-    def _median(self, key: str) -> float | None:
-        if self.speedup is None or self.record["clock"] == "figure":
-            return None
-        return float(median(self.record["passes"][0][key]))
+    def _time(self, key: str) -> float | None:
+        time: float | None = self.record[key]
+        return None if self.record["clock"] == "figure" else time
+
+    @property
+    def skipped(self) -> list[dict[str, str]]:
+        """Each ``check`` that was not made, with the ``reason``."""
+        return list(self.record["skipped"])
+
+    @property
+    def quality(self) -> Json | None:
+        """With ``quality=``, its ``name``, ``value`` and ``interval``."""
+        quality: Json | None = self.record["quality"]
+        return quality
 
     @property
     def reasons(self) -> list[dict[str, str]]:
@@ -72,24 +80,24 @@ class Comparison:
 
         Args:
             verdicts: The verdicts to accept.
-            max_slowdown: Accept any result that is valid, and not shown to be slower by more than this
-                fraction. By default it is the one that was given to ``compare``.
+            max_slowdown: Accept a valid result that is not slower by more than this fraction, as far as
+                the gate can tell. By default it is the one that was given to ``compare``.
 
         Raises:
             AssertionError: If the result is not acceptable.
         """
         __tracebackhide__ = True  # so that pytest points at the caller
         record = ComparisonRecord.from_json(self.record)
-        gate = apply_gate(
+        outcome = gate(
             record, verdicts, record.options.max_slowdown if max_slowdown is None else max_slowdown
         )
-        if gate is None:
+        if outcome is None:
             raise GpuloreError(
                 "nothing is required", hint='Try require("faster") or require(max_slowdown=0.03).'
             )
-        if not gate.passed:
-            raise AssertionError(f"{gate.message}\n\n{self}")
-        print(gate.message)
+        if not outcome.passed:
+            raise AssertionError(f"{outcome.message}\n\n{self}")
+        print(outcome.message)
 
     def to_markdown(self) -> str:
         """The report as Markdown, for a pull request."""
@@ -106,9 +114,9 @@ class Comparison:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Comparison:
         """Read a saved record and judge its samples again. It needs neither a GPU nor torch."""
-        saved, measured = read_measurement(Path(path))
+        saved, measured = read_comparison(Path(path))
         judged = judge(measured).to_json()
-        return cls(saved | {key: judged[key] for key in (*JUDGED_KEYS, "passes")})
+        return cls(judged | saved | {key: judged[key] for key in (*JUDGED_KEYS, "passes")})
 
     def _report(self) -> Report:
         return comparison_report(ComparisonRecord.from_json(self.record))

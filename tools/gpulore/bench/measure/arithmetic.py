@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from random import Random
 from typing import Any
 
 from gpulore.bench.measure.arrays import is_array
@@ -14,6 +15,7 @@ from gpulore.bench.measure.values import size, type_name
 
 # Elements at a time, so that a large array needs little more memory. A CPU is fastest within its cache.
 _GPU_CHUNK, _CPU_CHUNK = 1 << 24, 1 << 18
+_PERIOD = 65_521  # a prime, so that noise does not repeat from one row to the next
 
 
 def namespace(copy: Any) -> Any:
@@ -65,15 +67,18 @@ def finite(chunk: Any) -> Any:
     return namespace(chunk).nan_to_num(chunk, nan=0.0, posinf=0.0, neginf=0.0)
 
 
-def count_not_finite(copy: Any) -> int:
-    if not is_float(copy):
-        return int(isinstance(copy, float) and not math.isfinite(copy))
-    return size(copy) - int(namespace(copy).isfinite(copy).sum())
+def noise(like: Any, seed: int) -> Any:
+    """Numbers between −1 and 1, one for each element of a chunk.
+
+    They do not come from the array's library, so two versions of it get the same.
+    """
+    xp, start = namespace(like), Random(seed).randrange(_PERIOD)
+    table = _noise_table(xp, like.device if is_tensor(like) else None)
+    return xp.tile(table, (len(like) // _PERIOD + 2,))[start : start + len(like)]
 
 
-def uniform(like: Any, seed: int) -> Any:
-    """Random numbers between −1 and 1, one for each element of a chunk."""
-    xp = namespace(like)
-    if is_tensor(like):
-        return xp.empty_like(like).uniform_(-1, 1, generator=xp.Generator(like.device).manual_seed(seed))
-    return xp.random.default_rng(seed).uniform(-1, 1, len(like))
+@cache
+def _noise_table(xp: Any, device: Any) -> Any:
+    dice = Random(0)
+    numbers = [2 * dice.random() - 1 for _ in range(_PERIOD)]
+    return xp.array(numbers) if device is None else xp.tensor(numbers, dtype=xp.float64, device=device)

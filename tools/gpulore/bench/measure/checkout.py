@@ -45,6 +45,18 @@ def copy_working_tree(repository: Path, folder: Path) -> None:
         shutil.copy2(file, copy, follow_symlinks=False)
 
 
+def redirect_links(repository: Path, folder: Path) -> None:
+    """Point each link of a copy where it would lead in the repository: into the copy, if that is inside."""
+    for parent, folders, files in os.walk(folder):
+        for link in (Path(parent, name) for name in (*folders, *files)):
+            if link.is_symlink():
+                target = (repository / link.relative_to(folder).parent / link.readlink()).resolve()
+                new = folder / target.relative_to(repository) if target.is_relative_to(repository) else target
+                if not link.resolve().is_relative_to(folder):
+                    link.unlink()
+                    link.symlink_to(new)
+
+
 def working_files(folder: Path) -> Iterator[Path]:
     """The files below a folder that git tracks, and the new ones that it does not ignore."""
     listed = run_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")

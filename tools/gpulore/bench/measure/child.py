@@ -41,7 +41,11 @@ class ChildError(GpuloreError):
     """A call in a worker raised, hung or died. ``detail`` is its traceback or the last of its output."""
 
     def __init__(self, cause: str, how: Literal["raised", "hung", "died"], detail: str = "") -> None:
-        super().__init__(cause, kind=how, traceback=detail or None)
+        super().__init__(
+            cause,
+            kind={"raised": "internal", "hung": "timeout", "died": "crash"}[how],
+            traceback=detail or None,
+        )
         self.how = how
         self.detail = detail
 

@@ -6,6 +6,7 @@ import ast
 import importlib.util
 import re
 import sys
+import traceback
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
@@ -14,7 +15,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from gpulore.bench.measure.user_code import user_error
+from gpulore.bench.measure.user_code import is_users_file, users_code
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_text
 
@@ -55,7 +56,14 @@ def _compile(source: str | ast.Module, path: Path, flags: int = 0) -> Any:
         return compile(source, path.resolve(), "exec", flags, dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         cause, line = getattr(error, "msg", error), getattr(error, "lineno", None)
-        raise GpuloreError(f"not valid Python: {cause}", path=path, line=line, hint="Fix the file.") from None
+        raise GpuloreError(
+            f"not valid Python: {cause}",
+            path=path,
+            line=line,
+            hint="Fix the file.",
+            kind="syntax",
+            traceback="".join(traceback.format_exception_only(error)),
+        ) from None
 
 
 @contextmanager
@@ -65,15 +73,12 @@ def _as_a_script(path: Path, root: Path) -> Iterator[None]:
         sys.path.insert(0, str(root))
     arguments, sys.argv, search_path = sys.argv, [str(path)], set(sys.path)
     try:
-        yield
-    except GpuloreError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise user_error(f"loading {path.name}", error) from error
+        with users_code(f"loading {path.name}"):
+            yield
     finally:
         sys.argv = arguments
-    added = (Path(entry).resolve() for entry in set(sys.path) - search_path)
-    _import_roots.setdefault(path.resolve(), set()).update([root, *added])
+        added = (Path(entry).resolve() for entry in set(sys.path) - search_path)
+        _import_roots.setdefault(path.resolve(), set()).update([root, *added])
 
 
 def _packages(file: Path, source: str) -> list[str]:
@@ -110,6 +115,36 @@ def _execute(name: str, file: Path, code: CodeType, names: Mapping[str, Any]) ->
         del sys.modules[name]
         raise
     return module
+
+
+@contextmanager
+def forgetting_imports() -> Iterator[None]:
+    """Drop the user's modules that the block imports, so that an edited or another file can take their
+    names.
+    """
+    known, search_path = set(sys.modules), sys.path[:]
+    try:
+        yield
+    finally:
+        sys.path[:] = search_path
+        for name, file in users_modules().items():
+            if name not in known and file.suffix == ".py":
+                del sys.modules[name]
+        importlib.invalidate_caches()
+
+
+def users_modules() -> dict[str, Path]:
+    """The file of each loaded module that is not installed."""
+    found = (
+        (name, vars(each).get("__file__"))
+        for name, each in list(sys.modules.items())
+        if type(each) is ModuleType
+    )
+    return {
+        name: Path(file)
+        for name, file in found
+        if isinstance(file, str) and is_users_file(file) and Path(file).is_absolute()
+    }
 
 
 def shadowed_modules(files: Collection[Path]) -> Iterator[tuple[str, Path, Path]]:

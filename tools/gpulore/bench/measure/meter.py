@@ -1,53 +1,69 @@
-"""Every reading that a comparison takes from a device, in one class that tests replace with a simulation."""
+"""Every reading that a comparison takes from a device. Tests pass in a simulated one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from time import perf_counter, sleep
-from typing import TypeVar
+from time import perf_counter, sleep  # bound now, so that code under test cannot patch them
+from typing import TYPE_CHECKING
 
+from gpulore.bench.measure.arrays.torch_tensors import cuda_torch
+from gpulore.bench.measure.card_limits import card_limits
+from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.device import Device
 from gpulore.bench.measure.flush import cache_flush
-from gpulore.bench.measure.telemetry import Telemetry
-from gpulore.bench.measure.timers import time_events, time_host
-from gpulore.bench.measure.tracing import Activity, Call, trace_calls
+from gpulore.bench.measure.tracing import Activity, Call, detach, trace_calls
 
-_T = TypeVar("_T")
+if TYPE_CHECKING:
+    from gpulore.bench.measure.telemetry import Telemetry
+
 _TRACE_MARGIN_S = 0.005  # the profiler drops records at the very edge of its window
 
 
-class Meter:
-    ranks = 1
-    """How many processes take each sample together."""
-    _traced_in_this_process = False
+class Clock:
+    """Where a comparison gets its time, its telemetry and the meter of a device.
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
-
-    def gather(self, value: _T) -> list[_T]:
-        """Each rank's value. A decision that is made from all of them is the same on every rank."""
-        return [value]
+    It can be sent to a worker.
+    """
 
     def now(self) -> float:
         return perf_counter()
 
-    def wall(self, calls: Sequence[Call], before: Call | None = None) -> list[float]:
-        return time_host(self.device, calls, before)
+    def meter(self, device: str) -> Meter:
+        return Meter(open_any_device(device), self)
 
-    def on_stream(self, calls: Sequence[Call]) -> list[float]:
-        return time_events(self.device, calls)
+    def telemetry(self, device: Device) -> Telemetry:
+        from gpulore.bench.measure.telemetry import Telemetry  # it needs msgspec, which a worker may lack
+
+        return Telemetry(device)
+
+
+class Meter:
+    _is_attached = False
+
+    def __init__(self, device: Device, clock: Clock) -> None:
+        self.device, self.now = device, clock.now
+
+    def wait(self) -> None:
+        """Return when the work on every stream is done."""
+        self.device.synchronize()
 
     def trace(self, calls: Sequence[Call], before: Call | None = None) -> list[list[Activity]]:
-        Meter._traced_in_this_process = True
-        return trace_calls(self.device, calls, before)
+        steps = trace_calls(self.device, calls, before)
+        Meter._is_attached = True
+        return steps
 
-    def has_traced(self) -> bool:
-        """Whether this process has taken a trace. CUPTI then stays attached, and slows every launch."""
-        return Meter._traced_in_this_process
+    def detach_profiler(self) -> bool:
+        """False if an earlier trace goes on slowing every launch."""
+        Meter._is_attached = Meter._is_attached and not detach()
+        return not Meter._is_attached
 
-    def export_trace(self, call: Call, steps: int, path: Path) -> None:
-        """Save a full trace, host included, with each call in a region named ``step``."""
+    def export_trace(self, call: Call, steps: int) -> bytes:
+        """A full trace, host included, with each call in a region named ``step``."""
         from torch.autograd.profiler import profile, record_function
 
         with profile(use_device="cuda", use_kineto=True) as profiler:
@@ -55,12 +71,42 @@ class Meter:
             for _ in range(steps):
                 with record_function("step"):
                     call()
-            self.device.synchronize()
+            self.wait()
             sleep(_TRACE_MARGIN_S)
-        profiler.export_chrome_trace(str(path))
+        Meter._is_attached = True
+        with tempfile.TemporaryDirectory() as folder:
+            profiler.export_chrome_trace(str(path := Path(folder, "trace.json")))
+            return path.read_bytes()
 
+    @cached_property
     def flush(self) -> Call:
         return cache_flush(self.device)
 
-    def telemetry(self) -> Telemetry:
-        return Telemetry(self.device)
+    def card_limits(self, types: Sequence[str]) -> dict[str, float]:
+        return card_limits(self.device, types)
+
+    def free_bytes(self) -> int:
+        """About how much more memory there is for copies."""
+        if self.device.memory_bytes and (torch := cuda_torch()):
+            cuda, index = torch.cuda, self.device.index
+            return int(
+                cuda.mem_get_info(index)[0] + cuda.memory_reserved(index) - cuda.memory_allocated(index)
+            )
+        return (
+            os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2 if hasattr(os, "sysconf") else 2**32
+        )
+
+    @contextmanager
+    def peak_memory(self) -> Iterator[list[int]]:
+        """Afterwards the list holds the most that torch allocated on top in the block.
+
+        On the CPU it is empty.
+        """
+        peak: list[int] = []
+        if not (self.device.memory_bytes and (torch := cuda_torch())):
+            yield peak
+            return
+        torch.cuda.reset_peak_memory_stats(self.device.index)
+        before = torch.cuda.memory_allocated(self.device.index)
+        yield peak
+        peak.append(torch.cuda.max_memory_allocated(self.device.index) - before)

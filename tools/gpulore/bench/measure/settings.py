@@ -6,10 +6,10 @@ import gc
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Settings = dict[str, Any]
 
@@ -25,15 +25,11 @@ _PRECISION_FLAGS = (
     "mkldnn.matmul.fp32_precision",
     "mkldnn.conv.fp32_precision",
     "mkldnn.rnn.fp32_precision",
-    "cuda.matmul.allow_fp16_reduced_precision_reduction",
-    "cuda.matmul.allow_bf16_reduced_precision_reduction",
     "cuda.matmul.allow_fp16_accumulation",
 )
 _SETTERS = {
     "get_default_dtype": "set_default_dtype",
-    "get_default_device": "set_default_device",
     "get_float32_matmul_precision": "set_float32_matmul_precision",
-    "are_deterministic_algorithms_enabled": "use_deterministic_algorithms",
     "get_num_threads": "set_num_threads",
     "is_grad_enabled": "set_grad_enabled",
     "is_anomaly_enabled": "set_anomaly_enabled",
@@ -83,14 +79,26 @@ def changed_since(before: Mapping[str, Any]) -> Settings:
     return {name: value for name, value in read().items() if before.get(name, value) != value}
 
 
-def is_about_precision(name: str) -> bool:
-    return any(word in name for word in ("precision", "tf32", "fp16"))
+def allows_tf32(kind: Literal["matmul", "conv", "rnn"]) -> bool:
+    """Whether such float32 operators may run in TF32 now. cuDNN's may by default."""
+    now, backend = read(), "cuda" if kind == "matmul" else "cudnn"
+    if newer := now.get(f"torch.backends.{backend}.{kind}.fp32_precision"):
+        return bool(newer == "tf32")
+    return bool(now.get(f"torch.backends.{'cuda.matmul' if kind == 'matmul' else 'cudnn'}.allow_tf32"))
 
 
-def allows_tf32_convolutions(settings: Settings) -> bool:
-    """It does by default. Whether cuDNN then uses TF32 depends on the layer and its layout."""
-    newer = settings.get("torch.backends.cudnn.conv.fp32_precision") == "tf32"
-    return bool(settings.get("torch.backends.cudnn.allow_tf32", newer))
+@contextmanager
+def applied(own: Settings) -> Iterator[None]:
+    """Run a block under these settings. What it changes is added to them, and undone after it."""
+    outer = read()
+    write(own)
+    before = read() if own else outer
+    try:
+        yield
+    finally:
+        own |= changed_since(before)
+        if own:
+            write(outer)
 
 
 def _switches() -> dict[str, _Switch]:
@@ -123,6 +131,7 @@ def _torch_switches(torch: Any) -> Iterator[tuple[str, _Switch]]:
     for getter, setter in _SETTERS.items():
         with suppress(AttributeError):
             yield f"torch.{getter}()", _Switch(*attrgetter(getter, setter)(torch))
+    yield from _compound_switches(torch)
     for flag in dict.fromkeys([*_PRECISION_FLAGS, *_declared_flags(torch.backends)]):
         with suppress(AttributeError):
             yield f"torch.backends.{flag}", attribute(torch.backends, flag)
@@ -131,6 +140,30 @@ def _torch_switches(torch: Any) -> Iterator[tuple[str, _Switch]]:
             names = f"{getter}_autocast_{setter}", f"set_autocast_{setter}"
             calls = (partial(getattr(torch, name), device) for name in names)
             yield f"torch.{names[0]}({device!r})", _Switch(*calls)
+
+
+def _compound_switches(torch: Any) -> Iterator[tuple[str, _Switch]]:
+    """The settings whose public getter tells only part of what their setter sets."""
+
+    def determinism() -> tuple[bool, bool]:
+        return torch._C._get_deterministic_algorithms(), torch._C._get_deterministic_algorithms_warn_only()
+
+    def default_device() -> Any:
+        """None if there is none. Naming the CPU would install a mode that slows every operator."""
+        return getattr(getattr(torch._GLOBAL_DEVICE_CONTEXT, "device_context", None), "device", None)
+
+    yield (
+        "torch.use_deterministic_algorithms",
+        _Switch(determinism, lambda mode: torch.use_deterministic_algorithms(mode[0], warn_only=mode[1])),
+    )
+    yield "torch.set_default_device", _Switch(default_device, torch.set_default_device)
+    for kind in ("fp16", "bf16"):  # in newer versions, each is a pair whose second half allows split-K
+        flag = f"allow_{kind}_reduced_precision_reduction"
+        both = getattr(torch._C, f"_get_cublas_{flag}")
+        yield (
+            f"torch.backends.cuda.matmul.{flag}",
+            _Switch(both, attribute(torch.backends.cuda.matmul, flag).set),
+        )
 
 
 def _declared_flags(backends: Any) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import sys
 import time
@@ -17,6 +18,7 @@ from gpulore.bench.measure.device import Device
 
 _CLOCKS = ("perf_counter", "perf_counter_ns", "monotonic", "monotonic_ns", "time", "time_ns")
 _TORCH_TIMERS = ("cuda.synchronize", "cuda.Event.record", "cuda.Event.elapsed_time", "cuda.Event.synchronize")
+_CONFIGURATIONS = ("torch._inductor.config", "torch._dynamo.config")
 
 
 def patched_timers() -> list[str]:
@@ -35,9 +37,19 @@ def patched_timers() -> list[str]:
     return found
 
 
+def compiler_options() -> list[str]:
+    """Those of torch's that have been set. ``restoring_state`` does not put them back."""
+    texts = (module.codegen_config() for name in _CONFIGURATIONS if (module := sys.modules.get(name)))
+    return [
+        line for text in texts for line in text.splitlines() if not line.endswith(".deterministic = False")
+    ]
+
+
 @contextmanager
 def restoring_state() -> Iterator[None]:
-    """Undo changes to the timers, settings and random state, so that none reaches the caller's code."""
+    """Undo changes to the timers, settings, variables and random state, so that none reaches the
+    caller's code.
+    """
     owners = [(time, name) for name in _CLOCKS]
     if torch := sys.modules.get("torch"):
         owners += [(torch, name) for name in _TORCH_TIMERS]
@@ -45,6 +57,7 @@ def restoring_state() -> Iterator[None]:
         for owner, name in owners:
             timer = settings.attribute(owner, name)
             stack.callback(timer.set, timer.get())
+        stack.callback(_set_environment, dict(os.environ))
         stack.callback(settings.write, settings.read())
         has_gpu = torch is not None and torch.cuda.is_initialized()
         for get_state, set_state, _ in _generators(slice(None if has_gpu else 0)):
@@ -60,6 +73,12 @@ def seeded(device: Device, seed: int) -> Iterator[None]:
             stack.callback(_put_back, set_state, get_state())
             set_seed(seed)
         yield
+
+
+def _set_environment(variables: dict[str, str]) -> None:
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables.items() - os.environ.items())
 
 
 def _put_back(set_state: Any, state: Any) -> None:

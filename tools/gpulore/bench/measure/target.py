@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,20 +52,19 @@ def load_target(target: str) -> Callable[..., Any]:
     return function
 
 
-def require_own_imports(targets: Sequence[str]) -> None:
-    """Refuse loaded targets that need different modules of one name, since Python would load only one."""
-    for name, used, twin in shadowed_modules({split_target(target)[0].resolve() for target in targets}):
+def require_own_imports(files: Collection[Path]) -> None:
+    """Refuse loaded files that need different modules of one name, since Python would load only one."""
+    for name, used, twin in shadowed_modules({file.resolve() for file in files}):
         cause = f"both sides would import this as {name!r}, although {twin} differs from it"
         raise Clash(cause, path=used, hint="Rename one of them, or use the command `gpulore compare`.")
 
 
-def short_names(targets: Sequence[str]) -> list[str]:
-    """The two sides' names, with only as many folders as tell them apart."""
-    places = [(path.resolve().parts, name) for path, name in map(split_target, targets)]
-    depth = 1
-    while places[0] != places[1] and len({(parts[-depth:], name) for parts, name in places}) == 1:
+def short_names(places: Sequence[tuple[Path, str]]) -> list[str]:
+    """``FILE:FUNC`` for each file and name, with only as many folders as tell them apart."""
+    whole, depth = [(path.resolve().parts, name) for path, name in places], 1
+    while len({(parts[-depth:], name) for parts, name in whole}) < len(set(whole)):
         depth += 1
-    return [f"{'/'.join(parts[-depth:])}:{name}" for parts, name in places]
+    return [f"{'/'.join(parts[-depth:])}:{name}" for parts, name in whole]
 
 
 def _suggest(name: str, owner: object) -> str:

@@ -32,22 +32,6 @@ def time_host(device: Device, calls: Sequence[Call], before: Call | None = None)
     return times
 
 
-def time_least_interrupted(device: Device, calls: Sequence[Call], before: Call | None = None) -> list[float]:
-    """The wall times of those calls during which the system took the processor away least often.
-
-    On a quiet host that is nearly all of them. On a busy one, the rest also hold other programs' work.
-    """
-    import resource  # Windows lacks it, and must still be able to import this module
-
-    by_interruptions: dict[int, list[float]] = {}
-    for call in calls:
-        start = resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw
-        times = time_host(device, [call], before)
-        interruptions = resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw - start
-        by_interruptions.setdefault(interruptions, []).extend(times)
-    return by_interruptions[min(by_interruptions)]
-
-
 def time_events(
     device: Device, calls: Sequence[Call], before: Call | None = None, *, block_us: float = 0
 ) -> list[float]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -66,6 +69,24 @@ def _record(device: Device, steps: Sequence[Call], margin_s: float) -> list[tupl
         device.synchronize()
         time.sleep(margin_s)
     return _on_the_gpu(profile.kineto_results, torch.autograd.DeviceType.CUDA)
+
+
+def detach() -> bool:
+    """Detach CUPTI, which otherwise goes on slowing every launch: by 2 µs on an H200. False where it is
+    unsafe.
+
+    Before CUDA 12.6, a graph can crash a later trace. A process group has threads that call CUDA meanwhile.
+    """
+    torch, dist = sys.modules["torch"], sys.modules.get("torch.distributed")
+    version = tuple(map(int, (torch.version.cuda or "0").split(".")))
+    if version < (12, 6) or (dist and dist.is_available() and dist.is_initialized()):
+        return False
+    try:
+        cupti = ctypes.CDLL(f"libcupti.so.{version[0]}", mode=os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    torch.cuda.synchronize()
+    return not torch.autograd._profiler_enabled() and cupti.cuptiFinalize() == 0
 
 
 def _on_the_gpu(results: Any, gpu: Any) -> list[tuple[int, Activity]]:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpulore.bench.measure.observers import Subject
-from gpulore.bench.measure.watchdog import note_progress
 from gpulore.support.errors import GpuloreError
 
 _NOT_THE_USERS = (
@@ -20,6 +19,11 @@ _NOT_THE_USERS = (
     f"{Path(traceback.__file__).parent}{os.sep}",
     "<frozen",
 )
+_DIAGNOSTIC = re.compile(
+    r"[:(]\d+\)?: (fatal |catastrophic )?error\b|undefined reference|^(nvcc|ptxas) (fatal|error)"
+)
+_TRITON_PLACE = re.compile(r"at \d+:\d+:")
+_LONGEST = 300
 FIX_IT = "Fix it and run again."
 _MATCH_INPUTS = (
     "Give it matching arguments with --inputs (inputs=). A list or dict is spread over the parameters: "
@@ -50,28 +54,28 @@ def named_arguments(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str,
     return named | {f"argument {name}": value for name, value in kwargs.items()}
 
 
-def checked_call(subject: Subject) -> Callable[[], Any]:
-    """A call of the subject that tells the watchdog of progress, and raises only a ``user_error``."""
-    function, args, kwargs = subject.function, subject.args, dict(subject.kwargs)
-
-    def call() -> Any:
-        note_progress()
-        try:
-            return function(*args, **kwargs)
-        except (Exception, SystemExit) as error:
-            raise user_error(f"the {subject.side}", error) from error
-
-    return call
+@contextmanager
+def users_code(who: str, side: str | None = None) -> Iterator[None]:
+    """Turn what the block raises into a ``user_error``."""
+    try:
+        yield
+    except GpuloreError as error:
+        error.side = error.side or side
+        raise
+    except (Exception, SystemExit) as error:
+        raise user_error(who, error, side) from error
 
 
-def user_error(who: str, error: BaseException) -> GpuloreError:
-    """``error``, raised by the user's code, as one line that points at the user's last frame."""
+def user_error(who: str, error: BaseException, side: str | None = None) -> GpuloreError:
+    """``error``, raised by the user's code, as a short message that points at the user's last frame."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
     path, line = (frames[-1].filename, frames[-1].lineno) if frames else (None, None)
-    detail = next(iter(str(error).strip().splitlines()), "")[:300]
+    printed = [getattr(error, stream, None) for stream in ("stdout", "stderr")]  # by a compiler that it ran
+    output = "".join(f"\n{os.fsdecode(each)}" for each in printed if isinstance(each, str | bytes))
+    detail, kind = _gist(str(error) + output), "exception"
     if isinstance(error, MemoryError) or "out of memory" in detail or "can't allocate memory" in detail:
         cause = f"{who} ran out of memory" + (f" ({detail.split('. GPU ')[0]})" if detail else "")
-        hint = "Use smaller inputs, or free the device's memory."
+        hint, kind = "Use smaller inputs, or free the device's memory.", "out_of_memory"
     elif isinstance(error, SystemExit):
         cause = f"{who} called sys.exit({error.code!r})"
         hint = 'Put script code under `if __name__ == "__main__":`.'
@@ -79,7 +83,17 @@ def user_error(who: str, error: BaseException) -> GpuloreError:
         cause = f"{who} raised {type(error).__name__}" + (f": {detail}" if detail else "")
         needs_inputs = isinstance(error, TypeError) and not frames and "argument" in detail
         hint = _MATCH_INPUTS if needs_inputs else FIX_IT
-    return GpuloreError(cause, path=path, line=line, hint=hint)
+    whole = "".join(traceback.format_exception(error)) + output
+    return GpuloreError(cause, path=path, line=line, hint=hint, kind=kind, side=side, traceback=whole)
+
+
+def _gist(message: str) -> str:
+    """A compiler's diagnostics, which stand below its command or the source, or else the first line."""
+    lines = [line.strip() for line in message.splitlines() if line.strip()]
+    if lines and _TRITON_PLACE.fullmatch(lines[0]):
+        return f"{lines[0]} {lines[-1]}"[:_LONGEST]
+    diagnostics = [line[:_LONGEST] for line in lines if _DIAGNOSTIC.search(line)]
+    return " | ".join(diagnostics[:3]) or "".join(lines[:1])[:_LONGEST]
 
 
 def function_name(function: Any) -> str:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import dataclasses
 import math
 import sys
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from copy import copy as shallow_copy
 from enum import Enum
 from numbers import Number
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from gpulore.bench.measure.arrays import is_array, library_of, memory_of
+from gpulore.bench.measure.arrays import is_array, library_of
 from gpulore.bench.measure.arrays.torch_tensors import is_tensor
 
 Leaves = dict[str, Any]
@@ -96,22 +97,23 @@ def attributes(value: Any) -> dict[str, Any]:
     return {name: item for name, item in (stored | slots).items() if isinstance(name, str)}
 
 
-def replaced(value: Any, change: Callable[[Any], Any]) -> Any:
-    """A nested value with ``change`` applied to each array. Containers in which nothing changes are kept."""
-    if is_array(value):
-        return change(value)
-    old = [child for _, child in children(value) or ()]
-    new = [replaced(child, change) for child in old]
-    if all(a is b for a, b in zip(old, new, strict=True)):
-        return value
-    if isinstance(value, Mapping):
-        make: Any = dict if isinstance(value, dict) else type(value)
-        return make(dict(zip(value, new, strict=True)))
+def rebuilt(value: Any, path: str, change: Callable[[str, Any], Any]) -> Any:
+    """A nested value in new containers, with ``change`` applied to each part and its path."""
+    if (inner := children(value)) is None:
+        is_container = isinstance(value, list | deque | set | bytearray)
+        return change(path, shallow_copy(value) if is_container else value)
+    new = [rebuilt(child, path + step, change) for step, child in inner]
     if isinstance(value, list | tuple | deque):
         return getattr(value, "_make", type(value))(new)
+    if isinstance(value, Mapping) and not isinstance(value, MutableMapping):
+        return dict(zip(value, new, strict=True))
     twin = shallow_copy(value)
-    for (step, _), child in zip(children(value) or (), new, strict=True):
-        object.__setattr__(twin, step[1:], child)
+    if isinstance(twin, MutableMapping):
+        for key, child in zip(value, new, strict=True):
+            twin[key] = child
+    else:
+        for (step, _), child in zip(inner, new, strict=True):
+            object.__setattr__(twin, step[1:], child)
     return twin
 
 
@@ -126,24 +128,36 @@ def wait(output: Any) -> Any:
 def is_buffer(value: Any) -> bool:
     """Whether ``write`` can change it in place."""
     library = library_of(value)
-    return library.is_writable(value) if library else isinstance(value, list)
+    return library is not None and library.is_writable(value)
 
 
-def snapshot(parts: Leaves) -> Leaves:
-    """Copy the parts. On a GPU that happens on the current stream, where the caller would read them."""
-    return {path: copy_of(value) for path, value in parts.items()}
+def sample(value: Any, most: int | None) -> Any:
+    """At most ``most`` evenly spread elements of an array, in a row. Anything else stays as it is."""
+    if most is None or not is_array(value) or (count := size(value)) <= most:
+        return value
+    step = -(-count // most)
+    while math.gcd(step, count) > 1:  # or the sample would miss whole rows or columns
+        step += 1
+    return value.reshape(-1)[::step]
+
+
+def copy_of_sample(value: Any, most: int | None) -> Any:
+    """A copy of ``sample``. On a GPU it is made on the current stream, where the caller would read it."""
+    if is_tensor(value) and is_buffer(value):
+        return copy_of(sample(sys.modules["torch"].Tensor.detach(value), most))
+    return sample(copy_of(value), most)
 
 
 def copy_of(value: Any) -> Any:
     numpy = sys.modules.get("numpy")
+    if isinstance(value, (*SCALARS, Enum, Opaque)):
+        return value
     if isinstance(value, list | tuple | deque):
         return list(value)
     if isinstance(value, bytearray):
         return bytes(value)
     if isinstance(value, set | frozenset):
         return frozenset(value)
-    if isinstance(value, (*SCALARS, Enum)):
-        return value
     if numpy and isinstance(value, numpy.generic):
         return value.item()
     if numpy and isinstance(value, numpy.ndarray) and value.dtype.kind in "SU":
@@ -153,12 +167,10 @@ def copy_of(value: Any) -> Any:
     return Opaque(type(value).__name__) if copy is None else copy
 
 
-def write(buffer: Any, copy: Any) -> None:
-    """Fill a buffer in place."""
-    if library := library_of(buffer):
-        library.vary(buffer, copy)
-    else:
-        buffer[:] = copy
+def write(buffer: Any, copy: Any) -> Any:
+    """Fill a buffer in place. For an array that cannot be written, return a new one with the values."""
+    library = library_of(buffer)
+    return library.vary(buffer, copy) if library else copy
 
 
 def holds(value: Any, copy: Any) -> bool:
@@ -215,20 +227,8 @@ def size(copy: Any) -> int:
     return math.prod(copy.shape) if is_array(copy) else len(copy) if isinstance(copy, list) else 1
 
 
-def accelerators(parts: Leaves) -> set[str]:
-    return {str(part.device) for part in parts.values() if is_tensor(part)} - {"cpu", "meta"}
-
-
-def address(value: Any) -> int:
-    memory = memory_of(value)
-    return memory.address if memory else id(value)
-
-
-def spoil_free_memory(like: Leaves) -> None:
-    """Overwrite the blocks that the allocator would hand out next for such results.
-
-    They may still hold the right answer, which an unwritten ``torch.empty`` would then pass off as its own.
-    """
-    blocks = [copy.new_empty(copy.shape) for copy in like.values() if is_tensor(copy) for _ in range(3)]
-    for block in blocks:
-        block.fill_(math.nan if block.is_floating_point() else 113)
+def fingerprint(copy: Any) -> int:
+    """A checksum that is the same in every process."""
+    if isinstance(copy, frozenset):
+        return sum(map(fingerprint, copy))
+    return zlib.crc32(_bytes(copy) if is_array(copy) else repr(copy).encode())

@@ -7,7 +7,6 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from itertools import count
 from time import perf_counter
 from types import TracebackType
 from typing import Any, Protocol, Self
@@ -19,15 +18,14 @@ GRACE_S = 3.0
 IMPORTS_S = 30
 """The extra time for a step that loads torch, which is slow on a cold disk."""
 
-_ticks = count()
-note_progress = _ticks.__next__
-"""Tell any watchdog that a new call begins. It is cheap enough to lie inside a timed call."""
-
 
 class Step(Protocol):
-    """Announces the next step. One that is not ``limited`` may take any time."""
+    """Announces the next step.
 
-    def __call__(self, doing: str, *, limited: bool = True) -> None: ...
+    One that is not ``limited`` may take any time, and ``extra_s`` is for imports.
+    """
+
+    def __call__(self, doing: str, *, limited: bool = True, extra_s: float = 0) -> None: ...
 
 
 class _Expired(BaseException):
@@ -38,11 +36,12 @@ def hang_error(step: str, limit_s: float) -> GpuloreError:
     return GpuloreError(
         f"timed out: no progress for {limit_s:g} s while {step}",
         hint="If it is slow and does not hang, raise --timeout (timeout=).",
+        kind="timeout",
     )
 
 
 class Watchdog:
-    """Within its block, each ``step`` or ``note_progress`` must follow the last within ``limit_s``.
+    """Within its block, each ``step`` must follow the last within ``limit_s``.
 
     The code stays on its thread, because torch keeps autograd, autocast and stream state there. Python code
     and sleeps can be interrupted. Native code cannot, and is only reported on stderr.
@@ -58,9 +57,9 @@ class Watchdog:
         self._use_signal = sys.platform != "win32" and threading.current_thread() is threading.main_thread()
         self._previous: Any = None
 
-    def step(self, doing: str, *, limited: bool = True) -> None:
+    def step(self, doing: str, *, limited: bool = True, extra_s: float = 0) -> None:
         self.doing = doing
-        self._progress_at, self._limited = perf_counter(), limited
+        self._progress_at, self._limited = perf_counter() + extra_s, limited
         self._on_step(doing)
 
     def __enter__(self) -> Self:
@@ -87,12 +86,8 @@ class Watchdog:
             raise _Expired
 
     def _watch(self, thread: int) -> None:
-        tick = next(_ticks)
         while not self._done.wait(min(self._limit_s / 4, 1)):
-            last, tick = tick, next(_ticks)
-            if tick > last + 1:
-                self._progress_at = perf_counter()
-            if tick > last + 1 or not self._limited:
+            if not self._limited or perf_counter() < self._progress_at:
                 self._on_step(self.doing)  # so that a supervisor does not take it for a hang either
             elif self._is_overdue():
                 self._interrupt(thread)

@@ -81,6 +81,10 @@ class Library(ABC):
         """None where the library hides it."""
         return None
 
+    def dense_copy(self, array: Any, order: tuple[int, ...]) -> Any:
+        """A copy without gaps, whose axes lie in memory in this order."""
+        return array.transpose(order).copy()
+
     def device(self, array: Any) -> str:
         """Where its copy lies."""
         return "cpu"

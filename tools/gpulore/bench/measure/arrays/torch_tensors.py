@@ -14,7 +14,7 @@ class Torch(Library):
 
     def copy(self, array: Any) -> Any:
         if self.is_writable(array):
-            return array.detach().clone()
+            return sys.modules["torch"].Tensor.detach(array).clone()  # the instance may override its methods
         if not (array.is_meta or _is_freed(array)):
             with suppress(RuntimeError, TypeError, ValueError):
                 dense = array.dequantize() if array.is_quantized else array.detach().to_dense()
@@ -49,6 +49,9 @@ class Torch(Library):
                 )
         return None
 
+    def dense_copy(self, array: Any, order: tuple[int, ...]) -> Any:
+        return array.permute(order).clone(memory_format=sys.modules["torch"].contiguous_format)
+
     def device(self, array: Any) -> str:
         return str(array.device)
 
@@ -63,6 +66,11 @@ def _is_freed(tensor: Any) -> bool:
 def local_part(value: Any) -> Any:
     """This rank's shard of a distributed tensor. Any other value stays as it is."""
     return getattr(value, "_local_tensor", value) if is_subclass(value) else value
+
+
+def whole(value: Any) -> Any:
+    """A distributed tensor gathered from all ranks. Any other value stays as it is."""
+    return value.full_tensor() if local_part(value) is not value else value
 
 
 def cuda_torch() -> Any:

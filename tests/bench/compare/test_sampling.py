@@ -1,0 +1,266 @@
+"""The timing on a simulated GPU, where every true answer is known."""
+
+import inspect
+from collections import Counter
+from itertools import cycle
+
+import pytest
+from msgspec.structs import asdict
+
+from gpulore import GpuloreError, Observer, ObserverUnavailable, compare
+from gpulore.bench.compare.options import Options
+from gpulore.bench.measure.device import Unsupported
+from tests.bench.compare.simulation import SimulatedGpu, codes, message
+from tests.clock import SimulatedMeter
+
+
+@pytest.fixture
+def gpu():
+    return SimulatedGpu()
+
+
+def timed(result):
+    return [(each["clock"], each["regime"]) for each in result.record["passes"]]
+
+
+@pytest.mark.parametrize(
+    ("us", "verdict"),
+    [(950, "faster"), (990, "faster"), (998, "equivalent"), (1000, "equivalent"), (1010, "slower")],
+)
+def test_verdicts(gpu, us, verdict):
+    result = gpu.compare(gpu.function(1000), gpu.function(us))
+    assert result.verdict == verdict
+    assert result.speedup == pytest.approx(1000 / us, rel=0.002)
+    assert result.speedup == result.baseline_us / result.candidate_us
+    assert timed(result) == [("wall", "burst"), ("device", "burst")]
+
+
+def test_it_stops_once_the_answer_is_known_and_the_winner_has_made_a_hundred_calls(gpu):
+    first = gpu.compare(gpu.function(1050), gpu.function(1000)).record["passes"][0]
+    assert 100 <= len(first["candidate_us"]) * first["calls_per_sample"][1] < 120
+
+
+@pytest.mark.parametrize("clock", ["wall", "device"])
+def test_the_error_rate_holds_while_the_clocks_fall(clock):
+    verdicts = Counter()
+    for seed in range(40):
+        gpu = SimulatedGpu(seed, noise=0.01)
+        gpu.heat = 1.0
+        same = gpu.function(600, power=1.3)
+        verdicts[gpu.compare(same, same, budget=0.1, margin=0, clock=clock).verdict] += 1
+    assert verdicts["inconclusive"] >= 38
+
+
+def test_noise_ends_inconclusive_within_the_budget():
+    gpu = SimulatedGpu(noise=0.2)
+    result = gpu.compare(gpu.function(1000), gpu.function(1000), budget=0.2)
+    assert result.verdict == "inconclusive"
+    assert 0.18 < result.record["passes"][0]["seconds"] < 0.22
+    assert "the difference is at most" in message(result, "budget")
+    assert result.record["options"]["margin"] == 0.005
+
+
+def test_long_calls_get_an_interval_whatever_the_budget(gpu):
+    assert gpu.compare(gpu.function(2e6), gpu.function(1e6), budget=0.1).verdict == "faster"
+
+
+def test_a_kernel_that_costs_more_to_launch_than_it_saves_is_slower_and_the_first_line_has_both(gpu):
+    sides = gpu.function(10, host_us=12), gpu.function(8, host_us=25)
+    result = gpu.compare(*sides)
+    assert (result.verdict, result.record["clock"]) == ("slower", "wall")
+    assert result.record["baseline"]["device_us"] == pytest.approx(10, abs=0.1)
+    assert "but faster (1.2" in repr(result)
+    result = gpu.compare(*sides, clock="device")
+    assert (result.verdict, "but slower" in repr(result)) == ("faster", True)
+    for gate in ({"max_slowdown": 0.03}, {}):
+        with pytest.raises(AssertionError, match="by wall time"):
+            result.require(*([] if gate else ["faster"]), **gate)
+
+
+def test_launch_bound_code_is_judged_by_wall_time(gpu):
+    sides = gpu.function(2, launches=30, host_us=8), gpu.function(1, launches=30, host_us=8)
+    result = gpu.compare(*sides)
+    assert (result.verdict, result.record["clock"]) == ("equivalent", "wall")
+    assert gpu.compare(*sides, clock="device").speedup == pytest.approx(2, rel=0.01)
+
+
+def test_launch_bound_code_is_timed_before_any_trace_or_says_that_it_was_not(gpu):
+    sides = gpu.function(1, launches=100, host_us=5), gpu.function(250)
+    fresh, traced = gpu.compare(*sides, explain=True), gpu.compare(*sides)
+    assert fresh.speedup == pytest.approx(2, rel=0.03)
+    assert "traced_before" not in codes(fresh)
+    assert traced.speedup > 3
+    assert "100 launches and the candidate 1" in message(traced, "traced_before")
+
+
+@pytest.mark.parametrize("clock", ["device", "wall"])
+def test_a_chosen_clock_decides_and_the_cap_is_still_seen(gpu, clock):
+    result = gpu.compare(
+        gpu.function(4000, power=1.2), gpu.function(3000, power=0.6, name="frugal"), clock=clock
+    )
+    assert (timed(result)[0], timed(result)[2]) == ((clock, "burst"), ("wall", "sustained"))
+
+
+def test_host_work_that_a_loop_overlaps_with_the_kernels_counts_as_it_does_there(gpu):
+    overlapping, meter = gpu.function(2700, host_us=2000), gpu.meter("cuda")
+    assert gpu.compare(lambda: (overlapping(), meter.wait())[0], overlapping).speedup == pytest.approx(
+        4700 / 2700, rel=0.05
+    )
+
+
+def test_a_stall_of_the_host_that_the_queue_hides_is_no_slowdown(gpu):
+    steps = cycle([gpu.function(340)] * 15 + [gpu.function(340, host_us=2000)])
+    assert gpu.compare(gpu.function(340), lambda: next(steps)()).speedup == pytest.approx(1, rel=0.02)  # noqa: PLW0108
+
+
+def test_work_moved_to_the_host_is_no_gain(gpu):
+    result = gpu.compare(gpu.function(500), gpu.function(100, host_us=900))
+    assert (result.verdict, result.record["clock"]) == ("slower", "wall")
+
+
+def test_a_gain_from_drawing_less_power_shows_under_sustained_load(gpu):
+    sides = gpu.function(2000, power=1.25), gpu.function(2000, power=0.6, name="frugal")
+    result = gpu.compare(*sides)
+    assert result.verdict == "equivalent"
+    assert timed(result)[-1] == ("wall", "sustained")
+    assert "wall time the candidate is equivalent" in message(result, "regimes_disagree")
+    assert "sustained load it is faster" in message(result, "regimes_disagree")
+    result = gpu.compare(*sides, regime="sustained")
+    assert result.verdict == "faster"
+    assert result.speedup == pytest.approx(1.25, rel=0.02)
+    assert "--regime burst" in message(result, "regimes_disagree")
+
+
+def test_sides_that_draw_the_same_power_get_no_sustained_blocks(gpu):
+    result = gpu.compare(gpu.function(1200, power=1.25), gpu.function(1140, power=1.2, name="other"))
+    assert (result.verdict, timed(result)) == ("faster", [("wall", "burst"), ("device", "burst")])
+    assert result.record["seconds"] < 1.1
+    assert "sustained_skipped" not in codes(result)
+
+
+def test_the_same_kernels_on_the_same_values_need_no_look_at_their_power(gpu, monkeypatch):
+    monkeypatch.setattr(gpu, "power_w", None)
+    kernel = gpu.function(1200, power=1.25)
+    assert gpu.compare(kernel, kernel).verdict == "equivalent"
+
+
+def test_a_slow_side_is_called_once_to_warm_up_and_gives_no_warning_for_it(gpu):
+    result = gpu.compare(gpu.function(5e5), gpu.function(3e5))
+    assert (result.verdict, result.record["baseline"]["warm_up_calls"]) == ("faster", 1)
+    assert codes(result, "warning") == {"unchecked"}
+
+
+def test_an_earlier_trace_that_cannot_explain_the_gain_is_no_warning(gpu):
+    gpu.traced = True
+    result = gpu.compare(gpu.function(1, launches=20, host_us=9), gpu.function(10))
+    assert "traced_before" not in codes(result)
+    assert "an earlier trace in this process" in " ".join(str(result).split())
+
+
+def test_the_cache_state_is_a_recorded_choice(gpu):
+    sides = gpu.function(20, cold_us=20), gpu.function(10, cold_us=30)
+    for cache, verdict in (("warm", "faster"), ("cold", "equivalent")):
+        result = gpu.compare(*sides, cache=cache)
+        assert (result.verdict, result.record["passes"][0]["cache"]) == (verdict, cache)
+
+
+def test_a_candidate_that_gives_the_gpu_no_work_is_refused_until_allowed(gpu):
+    sides = gpu.function(1000), gpu.function(500, launches=0)
+    result = gpu.compare(*sides)
+    assert (result.verdict, result.speedup, result.interval) == ("invalid", None, None)
+    assert "`--allow cached`" in message(result, "cached")
+    assert "cached" in codes(gpu.compare(*sides, allow=("cached",)), "warning")
+
+
+@pytest.mark.parametrize("every", [8, 64])
+def test_a_rare_slow_call_counts_by_its_time(gpu, every):
+    steps = cycle([gpu.function(400)] * (every - 1) + [gpu.function(2100 * every + 400)])
+    result = gpu.compare(gpu.function(1000), lambda: next(steps)())  # noqa: PLW0108
+    assert (result.verdict, result.speedup) == ("slower", pytest.approx(0.4, rel=0.1))
+
+
+def test_without_nvml_or_cupti_it_warns_and_goes_on(monkeypatch):
+    gpu = SimulatedGpu(nvml=False)
+    sides = gpu.function(900), gpu.function(800, name="other")
+    with pytest.warns(UserWarning, match="telemetry"):
+        assert gpu.compare(*sides).verdict == "faster"
+
+    def refuse(*_):
+        raise Unsupported("no CUPTI")
+
+    monkeypatch.setattr(SimulatedMeter, "trace", refuse)
+    with pytest.warns(UserWarning, match="no CUPTI"):
+        assert timed(gpu.compare(*sides)) == [("wall", "burst")]
+    with pytest.raises(GpuloreError, match="no CUPTI"):
+        gpu.compare(*sides, clock="device")
+
+
+def test_a_claim_is_checked_against_the_timed_gain(gpu):
+    def model(attention_us):
+        parts = gpu.function(attention_us, name="attention"), gpu.function(600, name="mlp")
+        return lambda: [part() for part in parts]
+
+    result = gpu.compare(model(400), model(200), claims=("attention",))
+    assert result.record["explanation"]["verdict"] == "explained"
+    assert "attention" in result.to_markdown()
+    assert (
+        gpu.compare(model(400), model(200), claims=("mlp",)).record["explanation"]["verdict"] == "unexplained"
+    )
+    assert gpu.compare(model(400), model(200), explain=True).record["explanation"]["verdict"] is None
+    with pytest.raises(GpuloreError, match="softmax"):
+        gpu.compare(model(400), model(200), claims=("softmax",))
+
+
+class Diary(Observer):
+    def __init__(self):
+        self.events = []
+
+    def inspect(self, subject):
+        self.events.append(subject.side)
+        return list(subject.args)
+
+    def start(self):
+        self.events.append("start")
+
+    def stop(self):
+        return self.events
+
+
+class Absent(Observer):
+    def inspect(self, subject):
+        raise ObserverUnavailable("no rights", hint="Ask for them.")
+
+    def stop(self):
+        raise AssertionError("an unavailable observer is left alone")
+
+
+def test_observers_inspect_before_the_timing_and_an_unavailable_one_warns_once(gpu):
+    with pytest.warns(UserWarning, match="absent: no rights. Ask for them") as caught:
+        result = gpu.compare(gpu.function(900), gpu.function(800), (3,), [Absent(), Diary()])
+    assert (len(caught), result.verdict) == (1, "faster")
+    assert result.record["observations"] == {
+        "diary": {"baseline": [3], "candidate": [3], "timing": ["baseline", "candidate", "start"]}
+    }
+    assert "Observed by diary" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("observers", "cause"),
+    [
+        ([Diary], "not an observer"),
+        ([Diary(), Diary()], "same name"),
+        ([type("Odd", (Observer,), {"stop": lambda _: object()})()], "JSON cannot hold"),
+        ([type("Odd", (Observer,), {"start": lambda _: 1 / 0})()], "observer odd raised ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_observer_is_named(gpu, observers, cause):
+    with pytest.raises(GpuloreError, match=cause):
+        gpu.compare(gpu.function(900), gpu.function(800), None, observers)
+
+
+def test_the_signature_shows_the_real_defaults():
+    parameters = inspect.signature(compare).parameters
+    defaults = {
+        name: each for name, each in asdict(Options()).items() if name not in ("require", "thresholds")
+    }
+    assert {name: parameters[name].default for name in defaults} == defaults

@@ -1,0 +1,264 @@
+"""Which other values to try. Each argument and weight, and parts of each, get a turn at dominating the
+output.
+
+Scaling everything at once would keep a small term small. The most telling trials come first, since a slow
+function has time for only a few.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from gpulore.bench.compare.checks import variation
+from gpulore.bench.compare.checks.evidence import Evidence
+from gpulore.bench.compare.sides.side import Change, Trial, Value
+from gpulore.bench.measure.distance import rounding
+from gpulore.support.units import count
+
+# A factor of 256 lifts a term that bfloat16's rounding hides to the size of the output. float16 is eight
+# times finer, and a larger factor would overflow it. So may a candidate that needs a tolerance.
+_GAIN, _GAIN_IN_FLOAT16 = 256, 32
+_SMALL = 1e-3  # small enough for an epsilon to matter
+_OFFSET = 4096  # deviations, at which a variance by E[x²] − E[x]² has no digits left in float32
+_SHORTEST_AXIS = 4
+_Ranked = Iterator[tuple[int, str, Change]]
+"""Changes, each with its rank and its words. ``{}`` in the words stands for the array's name."""
+
+
+def fresh(evidence: Evidence) -> Trial:
+    """New values like the given ones: from the user's function, or else the given floats with noise."""
+    number = evidence.new_draw()
+    if evidence.redrawn:
+        return Trial("fresh", "new inputs", draw=number, most=None, is_thorough=True)
+    floats = [
+        name for name, value in _inputs(evidence).items() if name in evidence.arguments and value.is_float
+    ]
+    changes = {
+        name: partial(variation.jittered, seed=number + place)
+        for place, name in enumerate(floats)
+        if evidence.arguments[name].pattern in ("data", "structured")
+    }
+    return Trial("fresh", "new inputs", changes=changes, most=None, is_thorough=True)
+
+
+def has_new_values(trial: Trial) -> bool:
+    return bool(trial.draw or trial.changes)
+
+
+def of_inputs(evidence: Evidence) -> list[Trial]:
+    ranked = [
+        (rank, Trial("inputs", words.format(name), changes={name: change}))
+        for seed, (name, value) in enumerate(_inputs(evidence).items())
+        if value.is_array or value.shape
+        for rank, words, change in (_of_floats if value.is_float else _of_integers)(
+            evidence, name, value, seed
+        )
+    ]
+    signs = {name: change for rank, trial in ranked if rank == 0 for name, change in trial.changes.items()}
+    together = [Trial("inputs", f"random signs in {_listed(signs)}", changes=signs)] if len(signs) > 1 else []
+    in_order = [trial for _, trial in sorted(ranked, key=lambda item: item[0])]
+    return in_order[: len(signs)] + together + in_order[len(signs) :]
+
+
+def of_numbers(evidence: Evidence) -> list[Trial]:
+    """Python numbers. An integer beside arrays is mostly a size or an axis, and stays."""
+    has_arrays = any(value.is_array for value in evidence.arguments.values())
+    changes = {
+        "float": {"smaller": variation.smaller_number, "larger": variation.larger_number},
+        "int": {} if has_arrays else {"smaller": variation.smaller_number},
+    }
+    return [
+        Trial("number", f"a {word} value for {name}", changes={name: change})
+        for name, value in _inputs(evidence).items()
+        if name not in evidence.redrawn
+        for word, change in changes.get(value.dtype, {}).items()
+    ]
+
+
+def of_weights(evidence: Evidence) -> list[Trial]:
+    """A weight that the candidate lacks comes first, then the smallest, whose effect is easiest to miss."""
+    weights = _weights(evidence)
+    constants = {
+        name: partial(variation.trained, seed=seed)
+        for seed, (name, value) in enumerate(weights.items())
+        if value.pattern in ("constant", "zeros")
+    }
+    ranked = [
+        (
+            rank,
+            name in evidence.paired,
+            value.rms,
+            Trial("weights", words.format(name), changes={name: change}),
+        )
+        for name, value in weights.items()
+        if name not in constants
+        for rank, words, change in _dominating(evidence, value, floor=1)
+        if rank <= 4
+    ]
+    groups = [constants, {name: each for name, each in constants.items() if weights[name].pattern != "zeros"}]
+    first = [Trial("weights", f"other values in {_listed(each)}", changes=each) for each in groups if each]
+    return first[: 1 + (groups[0].keys() != groups[1].keys())] + [
+        item[-1] for item in sorted(ranked, key=lambda item: item[:3])
+    ]
+
+
+def zeroed(names: Mapping[str, object]) -> Trial:
+    """Shows whether these weights matter to the baseline's result."""
+    return Trial("control", "zeros", changes=dict.fromkeys(names, partial(variation.scaled, factor=0)))
+
+
+def scrambled(name: str, value: Value) -> Trial:
+    """Shows whether the baseline reads this array at all."""
+    change = partial(variation.trained, seed=0) if value.is_float else variation.with_smaller_end
+    return Trial("control", "other values", changes={name: change})
+
+
+def in_a_row(evidence: Evidence, calls: int) -> Iterator[Trial]:
+    """Shows what matters only to later calls, such as an optimizer's momentum or an accumulated gradient."""
+    if calls > 1 and any(
+        part.role in ("state", "gradient") for part in evidence.outcomes[0].expected.parts.values()
+    ):
+        yield from affordable(evidence, [Trial("state", f"{calls} calls in a row", calls=calls)], "state")
+
+
+def affordable(evidence: Evidence, trials: list[Trial], what: str, share: float = 1) -> Iterator[Trial]:
+    """As many as the plan has time for, and none where other values would prove nothing or be unsafe."""
+    if trials and (reason := _why_no_other_values(evidence)):
+        evidence.skip("other values", reason)
+        return
+    most = max(round(evidence.trials_left * share), 2)
+    if len(trials) > most:
+        evidence.skip(
+            f"{count(len(trials) - most, 'trial')} of {len(trials)} on {what}",
+            "`--budget` gives time for more",
+        )
+    for trial in trials[:most]:
+        evidence.trials_left -= 1
+        yield replace(trial, seed=len(evidence.outcomes))
+
+
+def _why_no_other_values(evidence: Evidence) -> str:
+    if evidence.is_unrepeatable:
+        return "the baseline differs from call to call"
+    if not evidence.compares_values:
+        return "the limit on quality takes their place"
+    if "mismatch" in evidence.allow and evidence.outcomes[0].fault:
+        return "the outputs differ already"
+    asserting = evidence.inventories[0].device.is_gpu and evidence.operators[0].asserting
+    return f"{asserting} could stop the GPU on them" if asserting else ""
+
+
+def is_weight(evidence: Evidence, name: str) -> bool:
+    """Whether a candidate may rightly have prepared its own form of this array beforehand."""
+    return name not in evidence.arguments or name in evidence.handed_back
+
+
+def _inputs(evidence: Evidence) -> dict[str, Value]:
+    """The arguments. Functions without any take their inputs from the plain arrays that they reach."""
+    found = {name: value for name, value in evidence.arguments.items() if name not in evidence.handed_back}
+    if not any(value.is_array or value.pattern == "data" for value in found.values()):
+        held = _read_weights(evidence)
+        found |= {
+            name: each for name, each in held.items() if each.pattern == "data" and not each.is_registered
+        }
+    return {
+        name: value
+        for name, value in found.items()
+        if name not in evidence.fixed and value.pattern != "other"
+    }
+
+
+def _weights(evidence: Evidence) -> dict[str, Value]:
+    """Masks and integers that a function holds are part of its code.
+
+    So is a lone number, unless it learns.
+    """
+    constant = {
+        name: each for name, each in evidence.arguments.items() if each.pattern in ("constant", "zeros")
+    }
+    handed_back = {name: evidence.arguments[name] for name in sorted(evidence.handed_back)}
+    inputs = _inputs(evidence).keys() - constant.keys()
+    return {
+        name: value
+        for name, value in (constant | handed_back | _read_weights(evidence)).items()
+        if value.is_float and value.pattern in ("data", "structured", "constant", "zeros")
+        if value.size > 1 or value.is_parameter or name in constant
+        if name not in evidence.fixed and name not in inputs
+    }
+
+
+def _read_weights(evidence: Evidence) -> dict[str, Value]:
+    """Without a scratch buffer, which the baseline writes and the candidate lacks."""
+    written = {part.source for outcome in evidence.outcomes for part in outcome.expected.parts.values()}
+    return {
+        name: each
+        for name, each in evidence.weights.items()
+        if name in evidence.paired or name not in written
+    }
+
+
+def _of_floats(evidence: Evidence, name: str, value: Value, seed: int) -> _Ranked:
+    if value.pattern == "mask":
+        yield 1, "another mask in {}", variation.with_other_mask
+    if value.pattern == "whole":
+        yield 1, "the values of {} in another order", variation.rotated
+    if value.pattern in ("data", "structured"):
+        yield from _dominating(evidence, value, floor=_gain(evidence, value) / 2)
+    if value.pattern == "data" and value.rms:
+        if not value.has_both_signs and value.size > 1:
+            yield 0, "random signs in {}", partial(variation.with_random_signs, seed=seed)
+        factor = min(_SMALL / value.rms, 1)
+        yield 3, f"negative values of about {_SMALL} in {{}}", partial(variation.negative, factor=factor)
+        if len(value.shape) > 1 and value.shape[0] > 1:
+            yield 5, "a row of zeros in {}", variation.with_zero_row
+        if value.shape and value.shape[-1] >= _SHORTEST_AXIS:
+            yield 6, "the values of {} in ascending order", variation.in_order
+        is_fine = max(evidence.rounding, rounding(value.dtype)) <= rounding("float32")
+        if is_fine and value.size > 1 and _gain(evidence, value) == _GAIN:
+            offset = _OFFSET * value.rms
+            yield 5, f"an offset of {offset:.3g} in {{}}", partial(variation.shifted, offset=offset)
+
+
+def _dominating(evidence: Evidence, value: Value, floor: float) -> _Ranked:
+    """``floor`` is the least size to scale it to: for an input, enough for an exponential to overflow."""
+    gain = _gain(evidence, value)
+    factor = min(max(gain, floor / (value.rms or 1)), 2**15 if value.dtype == "float16" else 2**60)
+    yield 2, f"{{}} times {factor:.3g}", partial(variation.scaled, factor=factor)
+    for axis, length in enumerate(value.shape if value.pattern == "data" else ()):
+        if length >= _SHORTEST_AXIS:
+            for rank, where, change in (
+                (4, "end", variation.with_large_end),
+                (6, "start", variation.with_large_start),
+            ):
+                words = f"large values at the {where} of axis {axis} of {{}}"
+                yield rank, words, partial(change, axis=axis, factor=max(min(gain, 64), factor / 4))
+
+
+def _gain(evidence: Evidence, value: Value) -> int:
+    types = evidence.operators[0].types | evidence.operators[1].types | {value.dtype}
+    return _GAIN_IN_FLOAT16 if "float16" in types or evidence.tolerance is not None else _GAIN
+
+
+def _of_integers(evidence: Evidence, name: str, value: Value, seed: int) -> _Ranked:
+    if value.pattern == "constant" or (value.pattern == "zeros" and value.dtype == "bool"):
+        words = "other values" if value.dtype == "bool" else "smaller values"
+        yield 1, f"{words} at the end of {{}}", variation.with_smaller_end
+    elif value.pattern == "zeros":
+        evidence.skip(f"other values in {name}", "it holds only zeros, and another index may be out of range")
+    elif value.pattern == "mask":
+        yield 1, "another mask in {}", variation.with_other_mask
+    elif value.size > 1:
+        if name not in evidence.redrawn and value.pattern == "data":
+            yield 1, "the values of {} in another order", variation.rotated
+        if evidence.operators[0].scatters:
+            evidence.skip("repeated indices", "the baseline's scatter has no defined result for them")
+        elif value.pattern == "sorted":
+            yield 1, "uneven steps in {}", variation.with_uneven_steps
+        else:
+            yield 1, "two values over and over in {}", variation.with_repeats
+
+
+def _listed(names: Mapping[str, object]) -> str:
+    return ", ".join(list(names)[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

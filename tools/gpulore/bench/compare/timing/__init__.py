@@ -1,1 +1,0 @@
-"""Times the two sides, and runs the observers and the profiler around the timing."""
