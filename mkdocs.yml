@@ -24,6 +24,7 @@ nav:
       - tutorial.md
       - check.md
       - pins.md
+      - experiments.md
       - maintain.md
       - ci.md
       - site.md

@@ -26,7 +26,7 @@ def test_every_section_that_a_warning_names_is_in_a_guide(library, section):
 
 
 def test_every_probe_check_is_bound_to_a_claim(library):
-    assert {claim.check for claim in library.claims.values()} - {None} == set(CHECK_IDS)
+    assert {claim.check for claim in library.claims.values()} - {None} == {*CHECK_IDS, *library.experiments}
 
 
 def test_every_skill_has_tasks_and_questions_that_should_and_should_not_trigger_it(library, root):

@@ -20,6 +20,7 @@ from gpulore import schemas
 RECORDS = {
     "comparison": "gpulore.bench.compare.record:ComparisonRecord",
     "coverage": "gpulore.knowledge.derived.generated:CoverageRecord",
+    "experiments": "gpulore.bench.probe.experiment:Expected",
     "generation": "gpulore.bench.inference.record:GenerationRecord",
     "install": "gpulore.knowledge.publish.install:Receipt",
     "probe": "gpulore.bench.probe.results:ProbeRecord",

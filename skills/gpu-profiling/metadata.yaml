@@ -15,7 +15,7 @@ references:
       failure_modes: A profiler changes what it measures, and its defaults change between versions.
     sources: [nsys-2025.3-guide]
   kernel-bounds:
-    version: 1.2.1
+    version: 1.2.2
     status: candidate
     empirical: not_run
     scope: general
@@ -76,7 +76,7 @@ claims:
   bound-scoreboard: {source: ncu-2026.1-guide, at: {lines: 2024-2025}}
   bound-sectors: {source: ncu-2026.1-guide, at: {lines: '2998'}}
   bound-occupancy-no-goal: {source: ncu-2026.1-guide, at: {lines: '388'}}
-  bound-odd-sides: {check: alignment}
+  bound-odd-sides: {check: alignment, expect: 1.25x slower}
   bound-pad-once: {advice: padding in each step is a copy of its own}
   bound-alignment-size: {source: torch-2.16.0-pad-mm, at: {symbol: get_alignment_size_dtype}}
   bound-check-count: {advice: a missed operation lowers the total without an error}

@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   data-and-storage:
-    version: 1.2.1
+    version: 1.2.2
     status: candidate
     empirical: not_run
     scope: general
@@ -17,7 +17,7 @@ references:
       prerequisites: A loop that can be run on its real data. Dropping a file from the page cache needs Linux.
       failure_modes: Network filesystems and virtual disks have caches of their own. Object stores and GPUDirect Storage are not covered.
   host:
-    version: 1.2.2
+    version: 1.2.3
     status: candidate
     empirical: not_run
     scope: general
@@ -48,7 +48,7 @@ claims:
   data-same-cache-state: {advice: whichever side runs second would otherwise read from memory}
   data-split-start: {advice: 'a process that has run before has already paid for some of these, and each has its own remedy'}
   data-pinned-bandwidth: {source: cuda-runtime-13.5.76, at: {lines: 4764-4769}}
-  data-pageable-cost: {check: pageable-copy}
+  data-pageable-cost: {check: pageable-copy, expect: 1.5x slower}
   data-pin-memory: {source: torch-2.16.0-loader, at: {lines: 177-180}}
   data-pin-once: {advice: pinning a tensor is an allocation and a copy of its own}
   data-non-blocking: {source: torch-2.16.0-tensor-docs, at: {lines: 1381-1383}}
@@ -82,12 +82,12 @@ claims:
   data-copy-stream: {advice: 'work on one stream runs in order, so a copy can overlap only another stream''s kernels'}
   data-drop-own-file: {advice: 'dropping the whole cache needs root, and slows everyone''s jobs'}
   # The host
-  host-launches: {check: launches}
+  host-launches: {check: launches, expect: 2x slower}
   host-graph-limits: {advice: "a replay runs only what was captured, and none of the Python around it"}
   host-graph-verify: {advice: 'a replay on stale input still gives a plausible answer, and each real call pays for the copy'}
   host-graph-warm-up: {source: torch-2.16.0-graphs, at: {lines: 1755-1768}}
   host-graph-inputs: {source: torch-2.16.0-graphs, at: {lines: 1886-1893}}
-  host-item: {check: hidden-sync}
+  host-item: {check: hidden-sync, expect: 1.5x slower}
   host-launch-remedies: {advice: 'each gives the GPU more work for each launch, and they are listed from the least restrictive'}
   host-nonzero: {source: torch-2.16.0-docs, at: {lines: 8673-8674}}
   host-sync-debug: {source: torch-2.16.0-cuda, at: {symbol: set_sync_debug_mode}}
@@ -96,7 +96,7 @@ claims:
   host-empty-cache: {source: torch-2.16.0-memory, at: {symbol: empty_cache}}
   host-expandable: {source: torch-2.16.0-allocator, at: {lines: 208-211}}
   host-find-node: {advice: 'a binding helps only if it names the near node, and cores that you may use'}
-  host-allocation-cost: {check: allocator}
+  host-allocation-cost: {check: allocator, expect: 1.5x slower}
   host-allocator-remedies: {advice: each lets a request find a cached block that fits}
   host-allocator-retries: {advice: 'a retry means that memory was nearly full, or too fragmented'}
   host-allocator-stats: {source: torch-2.16.0-memory, at: {lines: 307-312}}

@@ -46,9 +46,9 @@ def _blocks():
         for token in MarkdownIt().parse(page.read_text("utf-8")):
             if token.type in ("fence", "code_block") and token.info != "text":
                 language, file = re.fullmatch(r'(\w*)(?: title="(.+)")?', token.info).groups()
-                yield Block(
-                    page.relative_to(SKILLS).as_posix(), token.map[0] + 1, language, file, token.content
-                )
+                if not (file or "").startswith("experiments/"):  # the probe runs those
+                    line = token.map[0] + 1
+                    yield Block(page.relative_to(SKILLS).as_posix(), line, language, file, token.content)
 
 
 BLOCKS = list(_blocks())

@@ -1,5 +1,6 @@
 """Made-up samples for every check, with its effect present or absent. For tests only."""
 
+from hashlib import sha256
 from random import Random
 
 from gpulore.bench.probe import contrast
@@ -153,3 +154,26 @@ def gpu_record(*check_ids, present=True, seed=0):
         "environment": dict(ENVIRONMENT),
         "checks": [plain(judged(name, made)) for name, made in samples.items()],
     }
+
+
+def experiment_record(name, code, speedup=4.0, expect=("faster", 2), on_cpu=False, seed=0):
+    """A record that looks like an H100's, of one experiment whose baseline takes 100 µs."""
+    noise = Random(seed)
+    old, new = ([us * noise.uniform(0.99, 1.01) for _ in range(20)] for us in (100, 100 / speedup))
+    pairs = {
+        "regime": "burst",
+        "clock": "wall",
+        "cache": "warm",
+        "calls_per_sample": [30, 30],
+        "seconds": 0.1,
+    }
+    pairs |= {"baseline_us": old, "candidate_us": new, "baseline_first": [0, 1] * 10, "statistic": "mean"}
+    samples = {
+        "telemetry": {},
+        "question": "Is it?",
+        "expect": list(expect),
+        "on_cpu": on_cpu,
+        "pairs": pairs,
+    }
+    entry, _ = judge_samples(name, rounded(samples), sha256(code.encode()).hexdigest())
+    return gpu_record("timers") | {"checks": [plain(entry)]}

@@ -1,7 +1,7 @@
 import pytest
 
 from gpulore.bench.analysis.statistics import Estimate
-from gpulore.bench.probe.registry import CHECK_IDS, load_check
+from gpulore.bench.probe.registry import CHECK_IDS, EXPERIMENT_IDS, load_check
 from gpulore.bench.probe.results import judge_samples
 from gpulore.bench.probe.verdict import by_ratio, by_size
 from gpulore.support.svg import to_svg
@@ -10,7 +10,7 @@ from tests.bench.probe.synthetic import judged, samples_for
 
 def test_every_file_of_checks_is_registered(root):
     files = (root / "tools/gpulore/bench/probe/checks").glob("[a-z]*.py")
-    assert sorted(file.stem.replace("_", "-") for file in files) == sorted(CHECK_IDS)
+    assert {file.stem.replace("_", "-") for file in files} == {*CHECK_IDS, "pairs"} - set(EXPERIMENT_IDS)
 
 
 @pytest.mark.parametrize("check_id", CHECK_IDS)

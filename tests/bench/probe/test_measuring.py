@@ -50,8 +50,6 @@ def no_gpu_needed(monkeypatch):
     monkeypatch.setattr(torch.cuda, "current_stream", Mock())
     monkeypatch.setattr(torch.cuda, "Stream", Mock())
     monkeypatch.setattr(torch.cuda, "stream", lambda _: contextlib.nullcontext())
-    monkeypatch.setattr(torch.cuda, "CUDAGraph", Mock())
-    monkeypatch.setattr(torch.cuda, "graph", lambda _: contextlib.nullcontext())
     monkeypatch.setattr("gpulore.bench.probe.checks.closed_loop.REQUESTS", 4)
     monkeypatch.setattr("gpulore.bench.probe.checks.starved_loader.STEPS", 1)
     monkeypatch.setattr(torch, "compile", lambda function, **_: function)
@@ -63,7 +61,7 @@ def no_gpu_needed(monkeypatch):
 
 
 @pytest.mark.parametrize("quick", [True, False])
-@pytest.mark.parametrize("check_id", CHECK_IDS)
+@pytest.mark.parametrize("check_id", [name for name in CHECK_IDS if load_check(name).measure])
 def test_what_a_check_measures_is_what_its_judge_and_charts_read(check_id, quick, no_gpu_needed):
     check = load_check(check_id)
     measured = check.measure(StandIn(quick=quick))

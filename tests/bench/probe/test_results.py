@@ -11,7 +11,7 @@ from gpulore.bench.probe.report import run_report
 from gpulore.bench.probe.results import read_run
 from gpulore.support.errors import GpuloreError
 from gpulore.support.render import to_html
-from tests.bench.probe.synthetic import gpu_record, samples_for
+from tests.bench.probe.synthetic import experiment_record, gpu_record, samples_for
 
 
 def read_changed(**changes):
@@ -125,9 +125,9 @@ def places(value, at=()):
             yield from places(value[key], (*at, key))
 
 
-@pytest.mark.parametrize("check_id", CHECK_IDS)
+@pytest.mark.parametrize("check_id", [*CHECK_IDS, "an-experiment"])
 def test_damage_anywhere_is_shown_or_refused_but_never_a_traceback(check_id):
-    sound = gpu_record(check_id)
+    sound = gpu_record(check_id) if check_id in CHECK_IDS else experiment_record(check_id, "")
     refused = 0
     for *parents, key in list(places(sound))[1:]:
         if check_id != "timers" and parents[2:3] != ["samples"]:

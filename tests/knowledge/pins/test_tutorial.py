@@ -16,7 +16,7 @@ TESTING = """def do_bench(fn):
 """
 
 
-def test_the_tutorial_leads_from_nothing_to_a_pinned_claim_on_a_site(root, server, tmp_path):
+def test_the_tutorial_leads_from_nothing_to_a_measured_and_a_pinned_claim_on_a_site(root, server, tmp_path):
     pytest.importorskip("material")
     later = TESTING.replace("cache.zero_()", "runtime.driver.active.clear_cache(cache)")
     server.add_wheel("triton", "3.2.0", {"triton/testing.py": TESTING})
@@ -36,11 +36,14 @@ def test_the_tutorial_leads_from_nothing_to_a_pinned_claim_on_a_site(root, serve
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
+    guide = (tmp_path / "our-skills/skills/gpu-timing/references/samples.md").read_text()
     for shown in (body for language, body in blocks if language == "text"):
-        assert shown in done.stdout
+        assert shown.rstrip() in done.stdout + guide
     assert "claim-reworded" in done.stdout
     (page,) = (
-        page for page in (tmp_path / "our-skills" / "site").rglob("*.html") if "cold-cache" in str(page)
+        page
+        for page in (tmp_path / "our-skills" / "site").rglob("*.html")
+        if "references/samples" in str(page)
     )
     assert "every timed run" in page.read_text()
-    assert "Triton 3.2.0" in page.read_text()
+    assert all(words in page.read_text() for words in ("Triton 3.2.0", "reproduced on a CPU", "<svg"))

@@ -16,7 +16,7 @@ import yaml
 from gpulore.knowledge.publish.site import rules as docs
 from gpulore.knowledge.rules.registry import FAMILIES, RULES
 from tests.files import git, write
-from tests.knowledge.rules.trees import append, findings, read, replace
+from tests.knowledge.rules.trees import add_experiment, append, findings, publish_as_main, read, replace
 
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
@@ -65,6 +65,9 @@ def test_the_example_fires_and_the_instead_is_quiet(name, sample, cli):
     assert example
     assert instead
 
+    if RULES[name].family == "experiments":
+        add_experiment(cli, sample)
+        publish_as_main(sample)
     apply(example, sample, cli)
     fired = [finding for finding in findings(cli, sample) if finding["rule"] == name]
     assert fired

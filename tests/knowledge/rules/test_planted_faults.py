@@ -22,7 +22,7 @@ from gpulore.knowledge.pins.address import address_of
 from gpulore.knowledge.rules.registry import RULES
 from gpulore.knowledge.yaml.edit import remove_key, set_key
 from gpulore.support.records import dump_json
-from tests.bench.probe.synthetic import gpu_record
+from tests.bench.probe.synthetic import experiment_record, gpu_record
 from tests.files import write
 from tests.knowledge.rules.trees import append, findings, publish_as_main, read, replace
 
@@ -370,6 +370,32 @@ def _(base):
     with base.record() as record:
         record["checks"][0]["judge"] += 1
     return RECORD
+
+
+HOST = "skills/gpu-system-bottlenecks"
+LAUNCHES, HOST_GUIDE = f"{HOST}/experiments/launches.py", f"{HOST}/references/host.md"
+AFTER_AN_EDIT = ("stale-code", "stale-evidence", "stale-footnote", "unheld-figure", "unrecorded-card")
+plant("invalid-experiment", lambda base: base.sub(LAUNCHES, "^def make", "def inputs"), *AFTER_AN_EDIT)
+plant("stale-code", lambda base: base.sub(HOST_GUIDE, r"graph\.replay\(\)", "pass"))
+
+
+@plants("stale-evidence", *AFTER_AN_EDIT)
+def _(base):
+    write(base.root, {RECORD: dump_json(experiment_record("launches", read(base.root, LAUNCHES)))})
+    return base.sub(LAUNCHES, "200", "20")
+
+
+@plants("refuted-claim", "stale-footnote", "unheld-figure", "stale-evidence", "unprobed-claim")
+def _(base):
+    for file in base.root.glob("knowledge/evidence/*.json"):
+        record = json.loads(file.read_bytes())
+        record["checks"] = [each for each in record["checks"] if each["id"] != "launches"]
+        file.write_text(dump_json(record))
+    write(base.root, {RECORD: dump_json(experiment_record("launches", read(base.root, LAUNCHES)))})
+    return HOST_GUIDE
+
+
+plant("wrong-direction", lambda base: base.sub(HOST_GUIDE, "× as long", "× as fast"), "claim-reworded")
 
 
 @plants("cpu-evidence")

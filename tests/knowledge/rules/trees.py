@@ -2,6 +2,8 @@
 
 import json
 
+from gpulore.support.records import dump_json
+from tests.bench.probe.synthetic import experiment_record
 from tests.files import git, write
 
 SKILL = "skills/timing/SKILL.md"
@@ -119,3 +121,35 @@ def findings(cli, root, *options):
 def rules_of(cli, root, *options):
     """The rules that fire, but for the one that every edit sets off."""
     return {finding["rule"] for finding in findings(cli, root, *options)} - {"stale-record"}
+
+
+EXPERIMENT = "skills/timing/experiments/one-pass.py"
+EXPERIMENT_RECORD = "knowledge/evidence/one-pass.json"
+SENTENCE = "On an H100, `max` of 1,000 values is 4× faster than sorting them."
+CODE = '''\
+"""Does one pass beat sorting?"""
+
+import random
+
+
+def make():
+    return ([random.random() for _ in range(1000)],)
+
+
+def baseline(values):
+    return sorted(values)[-1]
+
+
+def candidate(values):
+    return max(values)
+'''
+
+
+def add_experiment(cli, root, **measured):
+    """Give the sample a claim with an experiment, and a record of it."""
+    replace(root, CLOCKS, "## Comparing runs", f"{SENTENCE}[^one-pass]\n\n## Comparing runs")
+    record = experiment_record("one-pass", CODE, **measured)
+    write(root, {EXPERIMENT: CODE, EXPERIMENT_RECORD: dump_json(record)})
+    result = cli("cite", "one-pass", "--experiment", EXPERIMENT, "--at-least", "2", "--root", root)
+    assert result.exit_code == 0, result.output
+    cli("check", root, "--fix")

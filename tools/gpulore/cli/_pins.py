@@ -11,6 +11,7 @@ import click
 
 from gpulore.cli._output import progress_bars, say
 from gpulore.knowledge.derived import footnotes
+from gpulore.knowledge.derived.shown_code import with_current_code
 from gpulore.knowledge.library.loader import load_sound
 from gpulore.knowledge.library.model import Library
 from gpulore.knowledge.library.writing import write_files
@@ -76,9 +77,11 @@ def _progress(name: str, size: int | None) -> Iterator[Callable[[int], object]]:
 
 
 def save(edited: Library) -> Library:
-    """Write a library's edits and the footnote lines that follow from them, all or none."""
+    """Write a library's edits, and the code blocks and footnote lines that follow from them, all or none."""
     library = load_sound(edited.root, edited.unsaved)
-    texts = dict(edited.unsaved)
+    if shown := with_current_code(library):
+        library = load_sound(edited.root, {**edited.unsaved, **shown})
+    texts = dict(library.unsaved)
     for document in (each for skill in library.skills if skill.metadata for each in skill.documents):
         if (text := footnotes.rewrite(document, library)) != document.text:
             texts[document.path] = text

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from gpulore.bench.probe.registry import CHECK_IDS
 from gpulore.cli._output import format_option, print_json, say
 from gpulore.cli._pins import (
     download_options,
@@ -19,6 +18,7 @@ from gpulore.cli._pins import (
     save,
     typed_words,
 )
+from gpulore.knowledge.derived import probes
 from gpulore.knowledge.derived.figures import unheld
 from gpulore.knowledge.derived.footnotes import footnote
 from gpulore.knowledge.derived.migration import migrated_files
@@ -37,9 +37,13 @@ from gpulore.knowledge.pins.support import judge, lacking_names
 from gpulore.knowledge.publish.install import bundled
 from gpulore.knowledge.rules.repairs import editing
 from gpulore.support.commands import command_line
+from gpulore.support.errors import GpuloreError
+from gpulore.support.expectation import Expectation
+from gpulore.support.spelling import did_you_mean
 
 _LOCATORS: tuple[LocatorKind, ...] = ("lines", "symbol", "heading", "anchor", "page")
 _ABOUT_A_SOURCE = ("path", "commit", "title", "version", "licence")
+_EXPECTATIONS = {"at_least": "{}x faster", "slower_by": "{}x slower", "within": "within {}"}
 _MOST_LINES_OF_A_FILE = 20
 
 
@@ -67,7 +71,13 @@ _MOST_LINES_OF_A_FILE = 20
 )
 @click.option("--advice", metavar="WHY", help="The claim is your own reasoning, and is shown as such.")
 @click.option("--reported-by", metavar="WHO", help="The claim is someone's report: unverified.")
-@click.option("--check", type=click.Choice(CHECK_IDS), metavar="CHECK", help="The probe check that tests it.")
+@click.option(
+    "--check", metavar="CHECK", help="The probe check, or another claim's experiment, that tests it."
+)
+@click.option("--experiment", metavar="FILE", help="The skill's experiments/NAME.py that tests it.")
+@click.option("--at-least", metavar="X", help="Its candidate is at least X times as fast as its baseline.")
+@click.option("--slower-by", metavar="X", help="Its candidate takes at least X times as long.")
+@click.option("--within", metavar="P%", help="Its two sides take the same time, to within P percent.")
 @click.option(
     "--derived", metavar="HOW", help="Name a number that the evidence lacks, and say how you got it."
 )
@@ -98,13 +108,15 @@ def command(
     Examples:
       gpulore cite do-bench-flush --source pkg:pypi/triton@3.2.0 --path testing.py --symbol do_bench
       gpulore cite cold-start --file results/cold-start.log --lines 12
+      gpulore cite fused-gelu --experiment skills/timing/experiments/fused-gelu.py --at-least 2
       gpulore cite do-bench-flush --show
       gpulore cite do-bench-flush
     """
     options = download_options(allow_private)
     said = typed_words(given)
     about, find = {key: said.pop(key) for key in _ABOUT_A_SOURCE if key in said}, said.pop("find", None)
-    basis = _basis(said, find)
+    experiment = said.pop("experiment", None)
+    basis = _basis(said, find, experiment)
     if about and not basis.source:
         raise click.UsageError(f"--{next(iter(about))} needs --source.")
     if bool(ids) == every:
@@ -121,7 +133,7 @@ def command(
         library = before
         if any(basis):
             library, basis = _resolved(library, basis, about, find, options)
-            library = citing.bind(library, ids[0], basis, options)
+            library = _bound(library, ids[0], basis, experiment, options)
         if this_version is not None:
             named = [citing.find_claim(library, each) for each in ids]
             library = citing.tie_to_version(library, named, tied=this_version)
@@ -170,7 +182,10 @@ def _library_to_show(root: Path, ids: Sequence[str]) -> Library:
     return load_sound(root, migrated_files(library))
 
 
-def _basis(said: dict[str, str], find: str | None) -> citing.Basis:
+def _basis(said: dict[str, str], find: str | None, experiment: str | None) -> citing.Basis:
+    expect = _expectation(said)
+    if experiment and ("check" in said or not expect):
+        raise click.UsageError("--experiment needs --at-least, --slower-by or --within, and no --check.")
     locators = [Locator(kind, said.pop(kind)) for kind in _LOCATORS if kind in said]
     if len(locators) + bool(find) > 1:
         raise click.UsageError("Give one of --find, --lines, --symbol, --heading, --anchor and --page.")
@@ -179,7 +194,59 @@ def _basis(said: dict[str, str], find: str | None) -> citing.Basis:
     grounds = said.keys() & {"source", "file", "advice", "reported_by"}
     if len(grounds) > 1 or (locators and grounds - {"source", "file"}):
         raise click.UsageError("A claim rests on one of --source, --file, --advice and --reported-by.")
-    return citing.Basis(at=locators[0] if locators else None, **said)
+    return citing.Basis(at=locators[0] if locators else None, expect=expect, **said)
+
+
+def _expectation(said: dict[str, str]) -> str | None:
+    """Take the expectation out of ``said``, in the form that the metadata holds."""
+    given = {key: said.pop(key) for key in _EXPECTATIONS if key in said}
+    if len(given) > 1:
+        raise click.UsageError("Give one of --at-least, --slower-by and --within.")
+    for key, typed in given.items():
+        if expect := Expectation.parse(_EXPECTATIONS[key].format(typed.rstrip("x×"))):
+            return expect.written
+        wanted = "a percentage below 50, such as 5%" if key == "within" else "a factor from 1, such as 1.5"
+        raise click.UsageError(f"--{key.replace('_', '-')} needs {wanted}.")
+    return None
+
+
+def _bound(
+    library: Library, claim_id: str, basis: citing.Basis, experiment: str | None, options: Options
+) -> Library:
+    if experiment:
+        basis = basis._replace(
+            check=citing.experiment_name(library, claim_id, _from_root(library, experiment))
+        )
+    library = citing.bind(library, claim_id, basis, options)
+    if basis.check or basis.expect:
+        _require_sound_check(library, library.claims[claim_id])
+    return library
+
+
+def _require_sound_check(library: Library, claim: Claim) -> None:
+    name, known = claim.check or "", probes.check_ids(library)
+    experiment = library.experiments.get(name)
+    if name not in known or (claim.expect and not experiment):
+        hint = "`gpulore probe --list` shows the built-in checks. Name your own with --experiment."
+        guess = "" if claim.expect else did_you_mean(name, known)
+        what = "experiment" if claim.expect else "check"
+        raise GpuloreError(f"there is no {what} {name!r}", hint=guess or hint)
+    for other in library.claims.values() if claim.expect else ():
+        if (
+            other.check == name
+            and other.expect
+            and (other.skill, other.expect) != (claim.skill, claim.expect)
+        ):
+            hint = f"Share it with `{command_line('cite', claim.id, check=name)}`, or change that claim."
+            raise GpuloreError(f"{other.id} already says what to expect of `{name}`", hint=hint)
+    if experiment:
+        probes.read_experiment(experiment)
+
+
+def _from_root(library: Library, file: str) -> str:
+    """A path that was typed from the current folder or from the root."""
+    typed = Path(file) if Path(file).exists() else library.root / file
+    return composed(Path(os.path.relpath(typed.parent.resolve() / typed.name, library.root)).as_posix())
 
 
 def _resolved(
@@ -187,9 +254,7 @@ def _resolved(
 ) -> tuple[Library, citing.Basis]:
     """The basis as the metadata holds it: a listed source, a locator, and a file's path from the root."""
     if basis.file:
-        typed = Path(basis.file) if Path(basis.file).exists() else library.root / basis.file
-        path = Path(os.path.relpath(typed.parent.resolve() / typed.name, library.root))
-        return library, basis._replace(file=composed(path.as_posix()))
+        return library, basis._replace(file=_from_root(library, basis.file))
     if not basis.source:
         return library, basis
     library, source = pinning.source_for(library, basis.source, about, options)
@@ -231,7 +296,9 @@ def _doubts(library: Library, claim: Claim, passage: Passage | None) -> Iterator
     elif claim.kind == "pinned" and (entry := library.lock.get(claim.id)):
         held = entry.figures
         yield f"Its passage is not in the cache. `{command_line('cite', claim.id, show=True)}` downloads it."
-    if claim.kind in ("pinned", "probed", "recorded") and (missing := unheld(library, claim, held)):
+    if claim.kind == "probed" and not probes.results(library, claim.check):
+        yield f"Measure it with `{probes.command(library, claim.check)}`."
+    elif claim.kind in ("pinned", "probed", "recorded") and (missing := unheld(library, claim, held)):
         yield f"Not found in the evidence: {', '.join(missing)}. Correct it, or give --derived."
 
 

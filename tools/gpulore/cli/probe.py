@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 import click
 
 from gpulore.bench.measure.device import parse_device
+from gpulore.bench.probe.experiment import Experiment, installed_experiments
 from gpulore.bench.probe.registry import CHECK_IDS, load_check
-from gpulore.bench.probe.report import list_report, run_report
-from gpulore.bench.probe.results import FORMAT, Entry, ProbeRecord, read_run
+from gpulore.bench.probe.report import experiments_report, list_report, run_report
+from gpulore.bench.probe.results import FORMAT, Entry, ProbeRecord, Run, read_run
 from gpulore.bench.probe.runner import Plan, run_probe
 from gpulore.bench.probe.verdict import ResultState
 from gpulore.cli._output import (
@@ -31,10 +35,11 @@ from gpulore.support.records import Json, load_record, plain, read_record
 from gpulore.support.spelling import did_you_mean
 
 _MEASURING_OPTIONS = ("device", "quick", "seed", "timeout")
+_DEFAULT = click.core.ParameterSource.DEFAULT
 
 
 @click.command("probe")
-@click.argument("checks", nargs=-1, metavar="[CHECK]...")
+@click.argument("checks", nargs=-1, metavar="[PATH] [CHECK]...")
 @click.option("--device", default="cuda", show_default=True, metavar="NAME", help="cuda, cuda:N or cpu.")
 @click.option("--quick", is_flag=True, help="Take fewer samples, and leave out the slowest checks.")
 @click.option("--list", "list_checks", is_flag=True, help="List the checks and run none.")
@@ -71,10 +76,13 @@ def command(
     timeout: int,
     output_format: str,
 ) -> None:
-    """Find out which timing traps are real on this GPU, and how large.
+    """Find out which timing traps are real on this GPU, or run the experiments at PATH.
 
     Each check measures one trap beside its remedy. The probe changes no GPU setting. It exits 0 whatever
     the verdicts, and 1 if a check crashed or hung or a saved record was edited.
+
+    PATH is a knowledge base or a skill, perhaps an installed one. This runs its code. A knowledge base gets
+    the record in knowledge/evidence, unless you give --out.
 
     \b
     Examples:
@@ -82,21 +90,35 @@ def command(
       gpulore probe timers run-order
       gpulore probe --out mine.json --html mine.html
       gpulore probe --from mine.json
+      gpulore probe .
     """
-    _require_known(checks)
+    experiments = evidence = None
+    if checks and checks[0] not in CHECK_IDS and saved is None and Path(checks[0]).is_dir():
+        (experiments, evidence), checks = _experiments_at(Path(checks[0])), checks[1:]
+    if saved is None:
+        _require_known(checks, CHECK_IDS if experiments is None else [each.name for each in experiments])
     if list_checks:
         if saved or out:
             raise GpuloreError("--list reads and saves no record", hint="Drop --from and --out, or --list.")
-        print_report(list_report(), _listing(), output_format, html)
+        if experiments:
+            print_report(
+                experiments_report(experiments), _experiment_listing(experiments), output_format, html
+            )
+        else:
+            print_report(list_report(), _listing(), output_format, html)
         return
-    if checks and out:
-        _refuse_dropping(out, checks)
+    if out and (checks or saved is None):
+        _refuse_dropping(out, checks or ([each.name for each in experiments] if experiments else CHECK_IDS))
     crashed = interrupted = False
     if saved is None:
         seed = int.from_bytes(os.urandom(3)) if seed is None else seed
-        measured, interrupted = _measure(Plan(checks, parse_device(device), quick, seed, timeout))
+        any_device = bool(experiments) and ctx.get_parameter_source("device") is _DEFAULT
+        plan = Plan(checks, parse_device(device), quick, seed, timeout, experiments, any_device)
+        measured, interrupted = _measure(plan)
         crashed = any(entry.failed for entry in measured.checks)
         run = read_run(plain(measured), out or "the new record")
+        if evidence and not out and any(entry.samples for entry in measured.checks):
+            out = _new_record(evidence, run)
     else:
         _refuse_measuring_options(ctx)
         record = read_record(saved, "probe", FORMAT)
@@ -113,7 +135,34 @@ def command(
     ctx.exit(int(crashed or edited))
 
 
-def _refuse_dropping(out: Path, checks: tuple[str, ...]) -> None:
+def _experiments_at(path: Path) -> tuple[list[Experiment], Path | None]:
+    """The experiments under ``path``, and the folder for their record if it is part of a knowledge base."""
+    if installed := list(installed_experiments(path)):
+        return installed, None
+    from gpulore.knowledge.derived import probes  # a machine that only measures may lack what these load
+    from gpulore.knowledge.library.layout import EVIDENCE
+    from gpulore.knowledge.library.loader import load_sound
+
+    library = load_sound(path)
+    inside = (each for each in library.experiments.values() if _lies_in(library.root / each.path, path))
+    found = [probes.read_experiment(each, os.path.relpath(library.root / each.path)) for each in inside]
+    if not found:
+        hint = f"Add one with `{command_line('cite', 'ID', experiment='FILE', at_least='X')}`."
+        raise GpuloreError("no claim there rests on an experiment", path=path, hint=hint)
+    return found, Path(os.path.relpath(library.root / EVIDENCE))
+
+
+def _lies_in(file: Path, folder: Path) -> bool:
+    return file.is_relative_to(folder.resolve())
+
+
+def _new_record(folder: Path, run: Run) -> Path:
+    """A path that no record has, named after the card."""
+    card = "-".join(re.findall(r"\w+", (run.gpu or "cpu").lower()))
+    return next(path for n in count(1) if not os.path.lexists(path := folder / f"{card}-{n}.json"))
+
+
+def _refuse_dropping(out: Path, checks: Sequence[str]) -> None:
     """A record of some checks does not make one of other checks obsolete."""
     earlier = load_record(out, ProbeRecord, "probe", FORMAT).checks if kind_of(out) else ()
     if any(each.id not in checks for each in earlier):
@@ -121,10 +170,12 @@ def _refuse_dropping(out: Path, checks: tuple[str, ...]) -> None:
         raise GpuloreError("this would drop the other checks", path=out, hint=hint, kind="usage")
 
 
-def _require_known(checks: tuple[str, ...]) -> None:
+def _require_known(checks: tuple[str, ...], known: Sequence[str]) -> None:
     for name in checks:
-        if name not in CHECK_IDS:
-            hint = did_you_mean(name.lower(), CHECK_IDS) or "`gpulore probe --list` shows them."
+        if name not in known:
+            hint = did_you_mean(name.lower(), known) or (
+                "--list shows them. For an experiment, name the folder of its knowledge base or skill first."
+            )
             if name.endswith(".json"):
                 hint = f"To show a record, run `{command_line('probe', from_=name)}`."
             raise GpuloreError(f"there is no check {name!r}", hint=hint)
@@ -132,7 +183,7 @@ def _require_known(checks: tuple[str, ...]) -> None:
 
 def _refuse_measuring_options(ctx: click.Context) -> None:
     for name in _MEASURING_OPTIONS:
-        if ctx.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
+        if ctx.get_parameter_source(name) is not _DEFAULT:
             raise GpuloreError(
                 f"--from measures nothing, so --{name} has no effect", hint="Drop one of them."
             )
@@ -154,7 +205,7 @@ def _listing() -> Json:
                 "question": check.question,
                 "claim": check.claim,
                 "advice": check.advice,
-                "section": check.basis.section,
+                "section": check.basis and check.basis.section,
                 "cpu": check.on_cpu,
                 "quick": not check.slow,
             }
@@ -163,8 +214,17 @@ def _listing() -> Json:
     }
 
 
+def _experiment_listing(experiments: Sequence[Experiment]) -> Json:
+    return {
+        "checks": [
+            {"id": each.name, "question": each.question, "claim": str(each.expect), "cpu": not each.needs_gpu}
+            for each in experiments
+        ]
+    }
+
+
 def _measure(plan: Plan) -> tuple[ProbeRecord, bool]:
-    waiting = plan.check_ids
+    waiting = list(plan.steps())
     total = len(waiting)
     with progress_bars() as bars:
         task = bars.add_task(waiting[0], total=total)

@@ -112,10 +112,14 @@ def footnotes() -> dict[str, str]:
     return {claim: note for text in _guides().values() for claim, note in _FOOTNOTE.findall(text)}
 
 
+def skill_files(pattern: str) -> list[Path]:
+    """The files that match, in any of the skills."""
+    return sorted(path for skills in _SKILLS for path in skills.glob(f"*/{pattern}"))
+
+
 @cache
 def _guides() -> dict[str, str]:
-    paths = sorted(path for skills in _SKILLS for path in skills.glob("*/references/*.md"))
-    return {path.name: path.read_text("utf-8") for path in paths}
+    return {path.name: path.read_text("utf-8") for path in skill_files("references/*.md")}
 
 
 @cache

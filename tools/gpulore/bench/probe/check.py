@@ -44,10 +44,11 @@ class Check(NamedTuple, Generic[_S]):
     claim: str
     """What ``reproduced`` means, with its tolerance."""
     advice: str
-    basis: GuideClaim
-    """The claim of the guides that it tests."""
+    basis: GuideClaim | None
+    """The claim of our guides that it tests."""
     samples_type: type[_S]
-    measure: Callable[[Rig], _S]
+    measure: Callable[[Rig], _S] | None
+    """None for an experiment, which has a file instead."""
     judge: Callable[[_S], Judgement]
     charts: Callable[[_S], Sequence[Chart]]
     judge_version: int = 1

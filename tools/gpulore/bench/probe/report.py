@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from gpulore.bench.analysis.machine import POWER_CAP
 from gpulore.bench.probe.registry import CHECK_IDS, load_check
@@ -18,6 +19,10 @@ from gpulore.bench.probe.verdict import (
 )
 from gpulore.support.report import Block, Detail, Heading, Report, Table, Text, Tone
 from gpulore.support.units import duration, percent
+
+if TYPE_CHECKING:
+    from gpulore.bench.probe.check import Check
+    from gpulore.bench.probe.experiment import Experiment
 
 # The same colours as the site's badges: a reproduced check bears out the guide's claim.
 _TONES: dict[ProbeVerdict, Tone] = {
@@ -44,24 +49,30 @@ def run_report(run: Run) -> Report:
         for each in run.results
     ]
     blocks += [Heading("Checks"), Table(("Check", "Verdict", "Measured"), rows), Text(_tally(run), "muted")]
-    advice = [
-        (result.id, f"{result.check.advice} See `{result.check.basis.section}`.")
-        for result in run.results
-        if result.check and result.samples and result.verdict is not NOT_REPRODUCED
-    ]
+    traps = (each.id for each in run.results if each.samples and each.verdict is not NOT_REPRODUCED)
+    checks = {name: load_check(name) for name in traps if name in CHECK_IDS}
+    advice = [(name, check.advice + _see(check)) for name, check in checks.items()]
     if advice:
         blocks += [Heading("What to do"), Table(("Trap", "Remedy"), advice)]
     blocks += map(_detail, run.results)
-    return Report(f"Timing traps on {run.gpu or 'the CPU'}", blocks)
+    title = "Experiments" if all(each.code_sha256 for each in run.results) else "Timing traps"
+    return Report(f"{title} on {run.gpu or 'the CPU'}", blocks)
+
+
+def _see(check: Check[Any]) -> str:
+    return f" See `{check.basis.section}`." if check.basis else ""
 
 
 def _detail(result: Result) -> Detail:
     """One check's question, verdict and plots."""
     verdict = Text(f"{result.verdict.words.capitalize()}. {result.summary}", _TONES[result.verdict])
     blocks: list[Block] = [verdict, *result.charts()]
-    if check := result.check:
-        meaning = Text(f"Reproduced means: {check.claim} See `{check.basis.section}`.")
-        blocks = [Text(check.question), *blocks, meaning]
+    if (check := result.check) and check.claim:
+        blocks = [Text(check.question), *blocks, Text(f"Reproduced means: {check.claim}{_see(check)}")]
+    if skipped := "; ".join(
+        f"{each.check} ({each.reason})" for each in getattr(result.samples, "skipped", ())
+    ):
+        blocks.append(Text(f"Not checked: {skipped}.", "muted"))
     return Detail(result.id, result.id, blocks)
 
 
@@ -74,6 +85,11 @@ def list_report() -> Report:
     return Report("The probe's checks", [Table(("Check", "Question", "Runs on"), rows)])
 
 
+def experiments_report(experiments: Sequence[Experiment]) -> Report:
+    rows = [(e.name, e.question, str(e.expect), "GPU" if e.needs_gpu else "CPU") for e in experiments]
+    return Report("Experiments", [Table(("Name", "Question", "The candidate should be", "Runs on"), rows)])
+
+
 def _tally(run: Run) -> str:
     counts = Counter(result.verdict for result in run.results)
     parts = [f"{counts[verdict]} {verdict.words}" for verdict in _TONES if counts[verdict]]
@@ -82,7 +98,10 @@ def _tally(run: Run) -> str:
 
 def _cautions(run: Run) -> Iterator[Text]:
     if run.gpu is None:
-        yield Text("This ran on a CPU. It says nothing about any GPU and never counts as evidence.", "warn")
+        never = "" if all(each.code_sha256 for each in run.results) else " and never counts as evidence"
+        yield Text(f"This ran on a CPU. It says nothing about any GPU{never}.", "warn")
+    if any(getattr(each.samples, "refused", ()) for each in run.results):
+        yield Text('If what a guard refused is intended, list it in OPTIONS, as in {"allow": ["precision"]}.')
     crowded, hot = [], []
     for result in run.results:
         if result.check and result.samples:

@@ -18,6 +18,7 @@ from gpulore.bench.probe.check import BaseSamples, Check, Figures, Judgement
 from gpulore.bench.probe.registry import CHECK_IDS, load_check
 from gpulore.bench.probe.verdict import INCONCLUSIVE, SKIPPED, ProbeVerdict, ResultState
 from gpulore.support.errors import GpuloreError
+from gpulore.support.expectation import Expectation
 from gpulore.support.records import Json, check_record, typed
 from gpulore.support.report import Chart
 
@@ -36,6 +37,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """Still plain JSON: only the check knows their type, and it may come from a newer gpulore."""
     seconds: int | float | None = None
     failed: bool = False
+    code_sha256: str | None = None
+    """Of the file that ran, if this is an experiment."""
 
     def __post_init__(self) -> None:
         if self.samples is not None and (self.judge is None or "telemetry" not in self.samples):
@@ -67,6 +70,22 @@ class Result(Struct, frozen=True):
     samples: BaseSamples | None = None
     edited: tuple[str, ...] = ()
     """Which of the stored verdict, summary and figures do not follow from the samples."""
+    code_sha256: str | None = None
+
+    @property
+    def is_cpu_experiment(self) -> bool:
+        return getattr(self.samples, "on_cpu", False)
+
+    def expecting(self, expect: Expectation) -> Result:
+        """An experiment's result, for a claim that may expect something else by now."""
+        if not (self.code_sha256 and self.samples):
+            return self
+        from gpulore.bench.probe import experiment_judge
+
+        assert isinstance(self.samples, experiment_judge.Samples)
+        samples = replace(self.samples, expect=expect)
+        check = experiment_judge.check_for(samples)
+        return replace(self, verdict=check.judge(samples).verdict, check=check, samples=samples)
 
     @property
     def question(self) -> str:
@@ -94,13 +113,30 @@ class Run(Struct, frozen=True):
         name = re.sub(r"\b(NVIDIA|GeForce|Tesla) ", "", self.environment.model)
         return re.split(r"[ -](?:\d+GB|SXM|PCI[Ee]|HBM|NVL|MIG)", name)[0]
 
+    @property
+    def place(self) -> str:
+        """What follows "on" in a label."""
+        return self.gpu or "a CPU"
 
-def judge_samples(check_id: str, data: Json) -> tuple[Entry, BaseSamples]:
+    def of(self, result: Result) -> Run:
+        """The run as far as it concerns one result. An experiment that needs no GPU uses none."""
+        on_cpu = result.is_cpu_experiment and self.environment.device != "cpu"
+        return replace(self, environment=Environment(device="cpu", model="CPU")) if on_cpu else self
+
+
+def judge_samples(check_id: str, data: Json, code_sha256: str | None = None) -> tuple[Entry, BaseSamples]:
     """Validate and judge a check's samples. Returns the entry to store, and the samples as their type."""
-    check = load_check(check_id)
+    check = _experiment_check() if code_sha256 else load_check(check_id)
     samples = convert(data, check.samples_type)
     verdict, summary, figures = check.judge(samples)
-    return Entry(check_id, verdict, summary, check.judge_version, rounded(figures), data), samples
+    entry = Entry(check_id, verdict, summary, check.judge_version, rounded(figures), data)
+    return replace(entry, code_sha256=code_sha256), samples
+
+
+def _experiment_check(samples: Any = None) -> Check[Any]:
+    from gpulore.bench.probe.experiment_judge import check_for  # it loads the types of `compare`
+
+    return check_for(samples)
 
 
 def rounded(value: Any) -> Any:
@@ -129,14 +165,16 @@ def read_run(data: Any, path: str | Path) -> Run:
 
 def _judge_again(stored: Entry, path: str) -> tuple[Entry, Result]:
     """The entry as this release would store it, and the result to show."""
-    check = load_check(stored.id) if stored.id in CHECK_IDS else None
+    code = stored.code_sha256
+    check = _experiment_check() if code else load_check(stored.id) if stored.id in CHECK_IDS else None
     version = stored.judge or 0
     if check is None or (stored.samples and version > check.judge_version):
         unjudged = INCONCLUSIVE, "A newer gpulore recorded this. Upgrade to judge it."
         return stored, Result(stored.id, *unjudged, {}, stored.verdict, ResultState.NEWER, path, check)
     if stored.samples:
         with _refusing_bad_samples(stored.id, path):
-            entry, samples = judge_samples(stored.id, stored.samples)
+            entry, samples = judge_samples(stored.id, stored.samples, code)
+        check = _experiment_check(samples) if code else check
     else:
         entry, samples = replace(stored, verdict=INCONCLUSIVE if stored.failed else SKIPPED), None
     edited = tuple(key for key in Judgement._fields if not _same(getattr(stored, key), getattr(entry, key)))
@@ -144,7 +182,7 @@ def _judge_again(stored: Entry, path: str) -> tuple[Entry, Result]:
     if samples and version < check.judge_version:
         state, edited = ResultState.OLDER, ()
     judgement = Judgement(entry.verdict, entry.summary, entry.figures if samples and entry.figures else {})
-    return entry, Result(stored.id, *judgement, stored.verdict, state, path, check, samples, edited)
+    return entry, Result(stored.id, *judgement, stored.verdict, state, path, check, samples, edited, code)
 
 
 def _same(stored: object, judged: object) -> bool:

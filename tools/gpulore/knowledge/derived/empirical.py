@@ -11,7 +11,7 @@ VALUES = ("not_run", "run", "reproduced", "mixed", "not_reproduced")
 
 
 def result_files(library: Library, reference: Reference) -> list[str]:
-    """The GPU records that have a result for one of the reference's checks, and the files that it cites."""
+    """The records that have a result for one of the reference's checks, and the files that it cites."""
     claims = claims_in(library, reference.file)
     records = {path for claim in claims if claim.check for path, _, _ in probes.results(library, claim.check)}
     return sorted(

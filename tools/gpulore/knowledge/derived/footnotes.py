@@ -26,7 +26,14 @@ def footnote(claim: Claim, library: Library) -> str:
     elif found:
         text = f"Probed: `{claim.check}` {found}.{_findings(claim, library)}"
     else:
-        text = f"Unverified: no GPU has run the probe `{claim.check}` yet."
+        what = (
+            "no record has the experiment"
+            if claim.check in library.experiments
+            else "no GPU has run the probe"
+        )
+        text = f"Unverified: {what} `{claim.check}` yet."
+    if claim.expect:
+        text += f" Expected: a candidate {claim.expect}."
     if claim.derived:
         text += f" Derived: {_sentence(claim.derived)}"
     return _markdown(text)
@@ -42,7 +49,7 @@ def label(claim: Claim, library: Library) -> str:
         "reported": "Unverified, author-reported: never a threshold.",
         "recorded": "Recorded by the authors.",
         "advice": "Advice.",
-        "probed": "" if found else "Unverified: no GPU has run its probe.",
+        "probed": "" if found else "Unverified: its probe has no record.",
     }[claim.kind]
     probed = f" Probed: {found}." if found and claim.kind != "reported" else ""
     return _markdown(basis + probed)
@@ -58,7 +65,10 @@ def _markdown(text: str) -> str:
 
 
 def _findings(claim: Claim, library: Library) -> str:
-    """What the check found: for each verdict, in the run that has the most of the sentence's figures."""
+    """What the check found: for each verdict, in the run that has the most of the sentence's figures.
+
+    An experiment's summary is short, so it is given for each card too.
+    """
     figures = claimed(claim.text)
 
     def rank(each: probes.Found) -> tuple[bool, int, bool]:
@@ -67,10 +77,12 @@ def _findings(claim: Claim, library: Library) -> str:
         quoted = sum(any(map(figure.is_stated_by, shown)) for figure in figures)
         return result.verdict == "inconclusive", -quoted, str(run.gpu) not in claim.text
 
-    found: dict[str, str] = {}
+    found: dict[object, str] = {}
     for _, run, result in sorted(probes.results(library, claim.check), key=rank):
         if not found or result.verdict != "inconclusive":
-            found.setdefault(result.verdict, f" On {run.gpu}: {_sentence(result.summary)}")
+            key = result.verdict, result.code_sha256 and run.place
+            card = f" On {run.gpu}:" if run.gpu else ""
+            found.setdefault(key, f"{card} {_sentence(result.summary)}")
     return "".join(found.values())
 
 

@@ -121,7 +121,7 @@ def _facts(reference: ReferenceEntry) -> Iterator[str]:
     yield from (f"Open condition {each}" for each in reference.open_conditions)
     yield f"Claims: {claims_in_words(reference) or 'none'}"
     for check, outcomes in reference.checks.items():
-        yield f"Check `{check}`: {probes.in_words(outcomes) or 'no GPU record'}"
+        yield f"Check `{check}`: {probes.in_words(outcomes) or 'no record'}"
     yield f"Cells: {cells_in_words(reference)}"
 
 

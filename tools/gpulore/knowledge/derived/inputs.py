@@ -24,6 +24,7 @@ from gpulore.knowledge.library.tree import KNOWLEDGE_FILES
 from gpulore.knowledge.markdown.elements import composed
 from gpulore.knowledge.pins.marked import claims_in
 from gpulore.support.errors import GpuloreError
+from gpulore.support.expectation import EXPECTED
 from gpulore.support.git import require_commit
 
 PROVENANCE = "PROVENANCE.md"
@@ -42,6 +43,7 @@ def copied_files(skill: Skill, library: Library) -> list[str]:
 def installed_files(skill: Skill, library: Library) -> list[str]:
     """The files of an installed copy, in which PROVENANCE.md takes the place of metadata.yaml."""
     files = {*copied_files(skill, library), *([PROVENANCE] if skill.metadata else [])}
+    files |= {EXPECTED for claim in skill.claims if claim.expect}
     return sorted(map(composed, files))
 
 

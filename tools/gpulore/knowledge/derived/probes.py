@@ -1,4 +1,6 @@
-"""What a base's probe records say about each check. Only a record from a GPU counts as evidence.
+"""What a base's probe records say about each check.
+
+A built-in check counts as evidence only from a GPU. An experiment counts until its code changes.
 
 This is the one module of ``knowledge`` that imports from ``bench``. It does so on first use, since most
 bases have no probe records and `gpulore check` has to start quickly.
@@ -11,11 +13,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from gpulore.knowledge.library.model import Library
+from gpulore.knowledge.library.model import ExperimentFile, Library
+from gpulore.knowledge.pins.cache import sha256
+from gpulore.support.commands import command_line
 from gpulore.support.errors import GpuloreError
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.copies import Copy
+    from gpulore.bench.probe.experiment import Experiment
     from gpulore.bench.probe.results import Result, Run
     from gpulore.support.report import Report
 
@@ -26,10 +31,24 @@ _DECISIVE = ("reproduced", "not_reproduced")
 _ORDER = (*_DECISIVE, "mixed", "inconclusive")
 
 
-def check_ids() -> tuple[str, ...]:
+def check_ids(library: Library) -> tuple[str, ...]:
+    """The built-in checks, and the base's own experiments."""
     from gpulore.bench.probe.registry import CHECK_IDS
 
-    return CHECK_IDS
+    return tuple(dict.fromkeys([*CHECK_IDS, *library.experiments]))
+
+
+def command(library: Library, check: str | None) -> str:
+    """The command that measures a check, from the base's root."""
+    return command_line("probe", *["."] * (check in library.experiments), check or "")
+
+
+def read_experiment(file: ExperimentFile, path: str | None = None) -> Experiment:
+    """Raises if it could not be run. ``path`` is how errors name it."""
+    from gpulore.bench.probe import experiment
+
+    assert file.claim.expect
+    return experiment.read_experiment(path or file.path, file.code, file.claim.expect)
 
 
 def report(run: Run) -> Report:
@@ -63,18 +82,38 @@ def _read(library: Library) -> tuple[dict[str, Run], dict[str, GpuloreError]]:
 
 
 def results(library: Library, check: str | None) -> list[Found]:
-    """A check's result in each GPU record, with the record's path; the decisive ones first."""
-    found = [
-        (path, run, result)
-        for path, run in runs(library).items()
-        for result in run.results
-        if result.id == check and result.verdict != "skipped" and run.gpu
-    ]
+    """A check's result in each record that counts, with the record's path; the decisive ones first."""
+    found = _recorded(library, check)
+    if (own := library.experiments.get(check or "")) and (expect := own.claim.expect):
+        code = sha256(own.code)
+        # A result with no hash is of the built-in check that the experiment has replaced.
+        found = [(path, run, r.expecting(expect)) for path, run, r in found if r.code_sha256 in (code, None)]
     return sorted(found, key=lambda item: item[2].verdict == "inconclusive")
 
 
+def _recorded(library: Library, check: str | None) -> list[Found]:
+    return [
+        (path, run.of(result), result)
+        for path, run in runs(library).items()
+        for result in run.results
+        if result.id == check and result.verdict != "skipped" and (run.gpu or result.is_cpu_experiment)
+    ]
+
+
+def results_on(library: Library, check: str | None, text: str) -> list[Found]:
+    """The ``results`` from the cards that ``text`` names, or all if it names none."""
+    found, cards = results(library, check), cards_in(text)
+    return [each for each in found if not cards or cards & cards_in(each[1].environment.model)]
+
+
+def records_of_other_code(library: Library, name: str) -> list[str]:
+    """The records that measured an experiment before it was edited. None once one has measured it since."""
+    hashes = {path: r.code_sha256 for path, _, r in _recorded(library, name) if r.code_sha256 and r.samples}
+    return [] if sha256(library.experiments[name].code) in hashes.values() else list(hashes)
+
+
 def decisive_verdicts(library: Library, check: str | None) -> set[str]:
-    """Which of ``reproduced`` and ``not_reproduced`` any GPU gave."""
+    """Which of ``reproduced`` and ``not_reproduced`` any run gave."""
     found = results(library, check) if check else ()
     return {str(result.verdict) for _, _, result in found}.intersection(_DECISIVE)
 
@@ -98,7 +137,7 @@ def outcomes(library: Library, check: str | None) -> dict[str, list[str]]:
     """
     verdicts: dict[str, list[str]] = {}
     for _, run, result in results(library, check):
-        verdicts.setdefault(str(run.gpu), []).append(result.verdict)
+        verdicts.setdefault(run.place, []).append(result.verdict)
     gpus: dict[str, list[str]] = {outcome: [] for outcome in _ORDER}
     for gpu, seen in sorted(verdicts.items()):
         decisive = [verdict for verdict in _DECISIVE if verdict in seen] or ["inconclusive"]
@@ -116,7 +155,7 @@ def phrase(outcome: str, gpus: list[str]) -> str:
 
 
 def summary(library: Library, check: str | None) -> str:
-    """Every outcome of ``check`` in words; empty if no GPU ran it."""
+    """Every outcome of ``check`` in words; empty if it has no result."""
     return in_words(outcomes(library, check))
 
 

@@ -14,6 +14,7 @@ from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.entry import Entry
 from gpulore.knowledge.library.reader import Fields, Place, Reader
 from gpulore.knowledge.markdown.elements import composed
+from gpulore.support.expectation import Expectation
 
 _PINNED_KEYS = ("source", "at", "source_sha256", "passage_sha256", "claim_sha256")
 _RESTORE_LOCK = "Restore the lock from git: only gpulore writes it."
@@ -203,7 +204,11 @@ def _claim(
         reader.report(
             fields.path, place["line"], f"claim `{name}` has `at` but no `source`", "Name the source."
         )
-    data = {**data, "at": _locator(reader, fields), "kind": _kind(fields, sources)}
+    expect = Expectation.parse(data.get("expect", ""))
+    if "expect" in data and not expect:
+        fix = "Write `2x faster` or `1.5x slower`, with a factor from 1, or `within 5%`, below 50%."
+        reader.report(fields.path, place["line"], f"claim `{name}` cannot expect `{data['expect']:.40}`", fix)
+    data = {**data, "at": _locator(reader, fields), "kind": _kind(fields, sources), "expect": expect}
     return model.Claim(**place, id=name, skill=skill.folder, uses=tuple(uses), **data)
 
 

@@ -13,3 +13,8 @@ EVIDENCE = "knowledge/evidence"
 COVERAGE = "knowledge/coverage.json"
 COVERAGE_PAGE = "docs/skill-coverage.md"
 JOURNAL = ".gpulore-undo.jsonl"
+
+
+def experiment_file(check: str) -> str:
+    """Within a skill's folder."""
+    return f"experiments/{check}.py"

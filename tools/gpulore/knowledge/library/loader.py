@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from gpulore.knowledge.library.axes import axis_name
 from gpulore.knowledge.library.cache import Cache, digest
 from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.matrix import Matrix, Placement, Section
-from gpulore.knowledge.library.model import Evidence, Library, Skill
+from gpulore.knowledge.library.model import Evidence, ExperimentFile, Library, Skill
 from gpulore.knowledge.library.reader import Reader
 from gpulore.knowledge.library.tree import KNOWLEDGE_FILES, Tree, find_root
 from gpulore.support.errors import GpuloreError
@@ -64,6 +64,7 @@ def load(root: Path, cache: Cache | None = None, unsaved: Mapping[str, str] | No
             reader.kept_text(evals)
     cited = {claim.file for skill in skills for claim in skill.claims if claim.file}
     cited_files = {path: file for path in sorted(cited) if (file := reader.cited_file(path))}
+    experiments = _read_experiments(reader, skills)
     baseline = from_yaml.read_baseline(reader)
     linked = _follow_links(reader)
     return Library(
@@ -80,6 +81,7 @@ def load(root: Path, cache: Cache | None = None, unsaved: Mapping[str, str] | No
         searchspace_matrix=matrices[1],
         evidence=evidence,
         cited_files=cited_files,
+        experiments=experiments,
         baseline=baseline,
         texts=reader.texts,
         documents=reader.documents,
@@ -189,6 +191,16 @@ def _read_evidence(reader: Reader, config: Config) -> tuple[Evidence, ...]:
     folder = f"{layout.EVIDENCE}/"
     paths = sorted(path for path in reader.tree.paths if path.startswith(folder) and path.endswith(".json"))
     return tuple(filter(None, (reader.evidence(path) for path in paths if not config.excludes(path))))
+
+
+def _read_experiments(reader: Reader, skills: Sequence[Skill]) -> dict[str, ExperimentFile]:
+    found: dict[str, ExperimentFile] = {}
+    for skill in skills:
+        for claim in (each for each in skill.claims if each.expect):
+            path = skill.path_of(layout.experiment_file(claim.check or ""))
+            if claim.check and (code := reader.kept_text(path)) is not None:
+                found.setdefault(claim.check, ExperimentFile(path, code, claim))
+    return found
 
 
 def _report_orphaned_metadata(reader: Reader) -> None:

@@ -14,9 +14,11 @@ from typing import Any, Literal, NamedTuple
 
 from gpulore.knowledge.library.config import Config
 from gpulore.knowledge.library.entry import Entry, frozen
+from gpulore.knowledge.library.layout import experiment_file
 from gpulore.knowledge.library.matrix import Matrix
 from gpulore.knowledge.markdown.document import Document
 from gpulore.knowledge.markdown.elements import Link
+from gpulore.support.expectation import Expectation
 from gpulore.support.silences import Silence
 
 ProblemKind = Literal["unreadable", "syntax", "schema", "limit", "symlink", "merge-marker"]
@@ -111,6 +113,8 @@ class Claim(Entry):
     """A file of this repository, in place of a source."""
     at: Locator | None = None
     check: str | None = None
+    expect: Expectation | None = None
+    """If it is given, ``check`` names an experiment of the claim's skill."""
     reported_by: str | None = None
     advice: str | None = None
     derived: str | None = None
@@ -139,7 +143,7 @@ class LockEntry(NamedTuple):
     kind: ClaimKind = "pinned"
     check: str | None = None
     note_sha256: str | None = None
-    """Of the claim's ``advice``, ``reported_by`` and ``derived``."""
+    """Of the claim's ``advice``, ``reported_by``, ``derived`` and ``expect``."""
     figures: tuple[str, ...] = ()
     """The sentence's numbers that were found in the passage."""
     unrelated: bool = False
@@ -349,6 +353,18 @@ class CitedFile(NamedTuple):
     """Of its text, whatever its encoding and line ends, or else of its bytes."""
 
 
+class ExperimentFile(NamedTuple):
+    path: str
+    code: str
+    claim: Claim
+    """The first that says what to expect of it."""
+
+    @property
+    def title(self) -> str:
+        """Its path within the skill, which the block that shows it bears."""
+        return experiment_file(self.claim.check or "")
+
+
 class SetAside(NamedTuple):
     """A finding in the baseline. ``about`` hashes what it is about, so that it outlasts edits nearby."""
 
@@ -377,9 +393,11 @@ class Library:
     evidence: tuple[Evidence, ...]
     cited_files: Mapping[str, CitedFile]
     """By path, those that exist."""
+    experiments: Mapping[str, ExperimentFile]
+    """By name, those that exist and of which a claim expects something."""
     baseline: tuple[SetAside, ...]
     texts: Mapping[str, str]
-    """The text of gpulore.yaml, each metadata.yaml, the files of knowledge/ and the generated records."""
+    """The text of gpulore.yaml, each metadata.yaml, the experiments, knowledge/ and the coverage page."""
     documents: Mapping[str, Document]
     """The skills' Markdown, the matrices, and any other Markdown whose anchors they link."""
     paths: frozenset[str]

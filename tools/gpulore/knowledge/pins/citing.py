@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
 from typing import NamedTuple, NoReturn
 
 from gpulore.knowledge.library.headings import heading_of
-from gpulore.knowledge.library.layout import SOURCES
+from gpulore.knowledge.library.layout import SOURCES, experiment_file
 from gpulore.knowledge.library.model import CitedFile, Claim, Library, Locator, LockEntry, Source
 from gpulore.knowledge.pins import cache
 from gpulore.knowledge.pins.address import Options, file_name
@@ -37,6 +38,7 @@ class Basis(NamedTuple):
     advice: str | None = None
     reported_by: str | None = None
     check: str | None = None
+    expect: str | None = None
     derived: str | None = None
 
 
@@ -51,7 +53,7 @@ def find_claim(library: Library, claim_id: str) -> Claim:
     if claim_id not in library.claims:
         guess = did_you_mean(claim_id, library.claims, most=3)
         hint = (
-            f"{guess} To add it, give --source, --file, --advice, --reported-by or --check. "
+            f"{guess} To add it, give --source, --file, --experiment, --check, --advice or --reported-by. "
             "If it is in another knowledge base, run this in a checkout of that, or name one with --root."
         )
         raise GpuloreError(f"there is no claim {claim_id!r}", hint=hint.lstrip())
@@ -66,6 +68,18 @@ def lines_with(text: SourceText, words: str) -> Locator:
     choices = "; ".join(f"--{each.at.kind} {each.at.value} ({each.text:.70})" for each in places[:8])
     hint = f"Quote more, or choose: {choices}." if places else "Quote fewer words, exactly as it has them."
     raise NoPassage(f"{text.name} has {words!r} {len(places)} times", hint=hint)
+
+
+def experiment_name(library: Library, claim_id: str, path: str) -> str:
+    """The name of the experiment at ``path``, which must lie where the claim's skill keeps them."""
+    name = PurePosixPath(path).stem
+    proper = str(PurePosixPath(_metadata_path(library, claim_id)).parent / experiment_file(name))
+    if path not in library.paths:
+        raise GpuloreError("there is no such file, or git ignores it", path=path, hint=f"Write {proper}.")
+    if path != proper:
+        cause = "an experiment is installed with its skill, so it must lie in its folder"
+        raise GpuloreError(cause, path=path, hint=f"Move it to {proper}.")
+    return name
 
 
 def passage_of(library: Library, claim: Claim, options: Options) -> Passage | None:
@@ -84,10 +98,18 @@ def bind(library: Library, claim_id: str, basis: Basis, options: Options) -> Lib
     if old := library.claims.get(claim_id):
         if not (basis.source or basis.file or basis.advice or basis.reported_by):
             labels = (None, None) if basis.at else (old.advice, old.reported_by)
-            basis = Basis(old.source, old.file, basis.at or old.at, *labels, basis.check, basis.derived)
+            basis = Basis(
+                old.source, old.file, basis.at or old.at, *labels, basis.check, basis.expect, basis.derived
+            )
+        if old.expect and basis.check in (None, old.check):
+            basis = basis._replace(expect=basis.expect or old.expect.written)
         basis = basis._replace(check=basis.check or old.check, derived=basis.derived or old.derived)
+    if basis.expect and not basis.check:
+        raise GpuloreError(f"{claim_id} has no experiment yet", hint="Name it with --experiment.")
     if not any(basis._replace(derived=None)):
-        raise GpuloreError(f"{claim_id} has no evidence yet", hint="Give --source, --file or --check.")
+        raise GpuloreError(
+            f"{claim_id} has no evidence yet", hint="Give --source, --file, --experiment or --check."
+        )
     if basis.at and not (basis.source or basis.file):
         raise GpuloreError(f"{claim_id} has no source yet", hint="Name it with --source.")
     if basis.source and not (source := find_source(library, basis.source)).unpinned:

@@ -35,7 +35,12 @@ def claim_sha256(claim: Claim) -> str:
 
 def entry_of(claim: Claim) -> LockEntry:
     """The lock entry that confirms the claim as it stands, without anything that is read from a source."""
-    notes = (claim.advice, claim.reported_by, claim.derived)
+    notes = (
+        claim.advice,
+        claim.reported_by,
+        claim.derived,
+        *([claim.expect.written] if claim.expect else []),
+    )
     note = cache.sha256("\n".join(" ".join((each or "").split()) for each in notes)) if any(notes) else None
     text = claim_sha256(claim)
     return LockEntry(
@@ -52,7 +57,7 @@ def basis_change(claim: Claim, entry: LockEntry) -> str | None:
     if entry.check != claim.check:
         return f"with the check `{entry.check}`" if entry.check else "with no check"
     if entry.note_sha256 != entry_of(claim).note_sha256:
-        return "with another `advice`, `reported_by` or `derived`"
+        return "with another `advice`, `reported_by`, `derived` or `expect`"
     return None
 
 

@@ -18,7 +18,9 @@ from gpulore.knowledge.markdown.elements import Link, composed
 from gpulore.knowledge.pins.marked import claims_in
 from gpulore.knowledge.publish.relink import relink
 from gpulore.support.errors import GpuloreError
+from gpulore.support.expectation import EXPECTED
 from gpulore.support.files import read_bytes
+from gpulore.support.records import dump_json
 from gpulore.support.render import markdown_text
 
 
@@ -37,14 +39,14 @@ def bundle(skill: Skill, library: Library) -> dict[str, Bundled]:
             files[file] = Bundled(_self_contained(document, skill, library).encode())
         else:
             files[file] = Bundled(read_bytes(path), os.name == "posix" and bool(path.stat().st_mode & 0o100))
-    if skill.metadata:
-        if PROVENANCE in files:
-            raise GpuloreError(
-                "installing writes a file of this name",
-                path=skill.path_of(PROVENANCE),
-                hint="Rename this one.",
-            )
-        files[PROVENANCE] = Bundled(("\n\n".join(_provenance(skill, library)) + "\n").encode())
+    written = {PROVENANCE: "\n\n".join(_provenance(skill, library))} if skill.metadata else {}
+    if expect := {claim.check: claim.expect for claim in skill.claims if claim.expect}:
+        written[EXPECTED] = dump_json({"format": 1, "kind": "experiments", "expect": expect})
+    for file, text in written.items():
+        if file in files:
+            cause = "installing writes a file of this name"
+            raise GpuloreError(cause, path=skill.path_of(file), hint="Rename this one.")
+        files[file] = Bundled(f"{text}\n".encode())
     return {composed(file): content for file, content in files.items()}
 
 
@@ -99,16 +101,16 @@ def _provenance(skill: Skill, library: Library) -> Iterator[str]:
         for source in sources:
             yield f"### {markdown_text(names[source.id])}"
             yield _source(source)
-    checks = {claim.check for claim in skill.claims}
     rows = [
-        [markdown_text(text) for text in (f"`{r.id}`", run.gpu, r.verdict.words, r.summary)]
-        for run in probes.runs(library).values()
-        for r in run.results
-        if run.gpu and r.id in checks
+        [markdown_text(text) for text in (f"`{r.id}`", run.place, r.verdict.words, r.summary)]
+        for check in {claim.check for claim in skill.claims}
+        for _, run, r in probes.results(library, check)
     ]
     if rows:
         yield "## Probe results"
         yield "What these GPUs did, not thresholds. `gpulore probe` runs the same checks on yours."
+        if any(claim.expect for claim in skill.claims):
+            yield "For the experiments, give it this skill's folder."
         yield table(["Check", "GPU", "Verdict", "Measured"], sorted(rows))
 
 

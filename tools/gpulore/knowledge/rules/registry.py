@@ -22,6 +22,7 @@ FAMILIES = {
         "pins",
         "support",
         "figures",
+        "experiments",
         "status",
         "owners",
         "decided",

@@ -20,7 +20,7 @@ from gpulore.knowledge.publish.changes.fields import Change, Fields
 from gpulore.support.findings import Finding
 from gpulore.support.spelling import nearest
 
-_EVIDENCE = ("kind", "source", "file", "at", "passage", "check")
+_EVIDENCE = ("kind", "source", "file", "at", "passage", "check", "expect")
 _BACKED = ("pinned", "probed", "recorded")
 
 
@@ -155,7 +155,9 @@ def _doubts(
     if before:
         # The same passage in another release, or at other lines, is the same evidence.
         named = (
-            ("kind", "passage", "check") if after["passage"] and after["confirmed"] == "yes" else _EVIDENCE
+            ("kind", "passage", "check", "expect")
+            if after["passage"] and after["confirmed"] == "yes"
+            else _EVIDENCE
         )
         replaced = any(before[key] != after[key] for key in named)
         reworded = before["text"] != after["text"]

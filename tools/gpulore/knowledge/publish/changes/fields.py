@@ -108,7 +108,7 @@ def records(library: Library) -> dict[str, Fields]:
 
 def verdicts(library: Library) -> dict[str, Fields]:
     """For each check that a GPU has run, what the footnotes say of it."""
-    checks = probes.check_ids() if library.evidence else ()
+    checks = probes.check_ids(library) if library.evidence else ()
     return {check: {"verdict": found} for check in checks if (found := probes.summary(library, check))}
 
 

@@ -100,11 +100,11 @@ def _claim(claim: ClaimChange) -> Iterator[Block]:
     doubts = f": {_inert('; '.join(claim.doubts))}" if claim.doubts else ""
     yield Text(f"{_code(claim.id)} {claim.change}{place}{doubts}.", _TONES[claim.change])
     old, new = claim.before or {}, claim.after or {}
-    kept = ("text", "kind", "source", "file", "at", "check", "advice", "reported_by", "derived")
+    kept = ("text", "kind", "source", "file", "at", "check", "expect", "advice", "reported_by", "derived")
     same = [f"{key}: {_shown(key, new[key])}" for key in kept if new.get(key) and new[key] == old.get(key)]
     facts = sorted([*_what(claim), *same], key=lambda fact: not fact.startswith("text:"))
     for each in claim.measured:
-        outcome = f"{each.verdict.replace('_', ' ')} on {each.gpu}"
+        outcome = f"{each.verdict.replace('_', ' ')} on {each.gpu or 'a CPU'}"
         facts.append(f"{_inert(outcome)} ({_code(each.record)}): {_inert(each.summary)}")
     if claim.no_passage:
         facts.append(f"The passage is not shown: {_inert(claim.no_passage)}.")

@@ -41,7 +41,7 @@ def _parts(found: Coverage) -> Iterator[str]:
         yield "\n".join(pending)
     if found.checks:
         yield "## Probe results"
-        yield "Judged from the samples in the GPU records. No result changes a reference's status."
+        yield "Judged from the samples in the probe records. No result changes a reference's status."
         yield table(["Check", "Result", "Claims"], map(_check_row, found.checks))
     yield "## Installed files"
     for skill in found.skills:
@@ -70,5 +70,5 @@ def _reference_row(reference: ReferenceEntry) -> list[str]:
 
 
 def _check_row(check: CheckEntry) -> list[str]:
-    found = probes.in_words(check.outcomes) or "no GPU record"
+    found = probes.in_words(check.outcomes) or "no record"
     return [markdown_text(text) for text in (f"`{check.id}`", found, ", ".join(check.claims))]

@@ -175,7 +175,7 @@ def unjudged_evidence(library: Library) -> Iterator[Fault]:
 def cpu_evidence(library: Library) -> Iterator[Fault]:
     """A reference lists, as its evidence, a probe record that was made on a CPU.
 
-    Such a record may lie in knowledge/evidence, but it never counts for a claim either.
+    Such a record may lie in knowledge/evidence. It counts only for an experiment that needs no GPU.
 
     ## Why
 
@@ -199,13 +199,14 @@ def cpu_evidence(library: Library) -> Iterator[Fault]:
     """
     for reference in library.references:
         for path in reference.evidence:
-            if (run := probes.runs(library).get(path)) and not run.gpu:
+            run = probes.runs(library).get(path)
+            if run and not (run.gpu or any(result.is_cpu_experiment for result in run.results)):
                 yield at(reference, "evidence", f"{path} was made on a CPU", "List a record from a GPU.")
 
 
 @library_rule("error")
 def unknown_check(library: Library) -> Iterator[Fault]:
-    """A claim's `check` is not one of the probe's checks.
+    """A claim's `check` is neither one of the probe's checks nor an experiment.
 
     ## Why
 
@@ -225,9 +226,9 @@ def unknown_check(library: Library) -> Iterator[Fault]:
       keep-samples: {check: run-order}
     ```
     """
-    for claim in (claim for claim in library.claims.values() if claim.check):
-        if claim.check not in probes.check_ids():
-            guess = suggestion(claim.check or "", probes.check_ids())
+    for claim in (claim for claim in library.claims.values() if claim.check and not claim.expect):
+        if claim.check not in probes.check_ids(library):
+            guess = suggestion(claim.check or "", probes.check_ids(library))
             fix = f"{guess}`gpulore probe --list` shows the checks."
             yield at(claim, "check", f"the probe has no check `{claim.check}`", fix)
 
@@ -236,7 +237,8 @@ def unknown_check(library: Library) -> Iterator[Fault]:
 def unprobed_claim(library: Library) -> Iterator[Fault]:
     """A claim stands on a probe check alone, and no record from a GPU has a result for that check.
 
-    A check that was skipped has no result, and nor has a record from a CPU.
+    A check that was skipped has no result, and nor has a record from a CPU. An experiment may run on a
+    CPU, and needs a result that is not inconclusive.
 
     ## Why
 
@@ -268,7 +270,13 @@ def unprobed_claim(library: Library) -> Iterator[Fault]:
     """
     unreadable = any(path.startswith(EVIDENCE) for path in library.unreadable)
     for claim in (claim for claim in library.claims.values() if claim.kind == "probed" and not unreadable):
-        if claim.check in probes.check_ids() and not probes.outcomes(library, claim.check):
+        if claim.check in library.experiments:
+            name = claim.check or ""
+            if not (probes.decisive_verdicts(library, name) or probes.records_of_other_code(library, name)):
+                why = "is inconclusive in every record" if probes.results(library, name) else "has no record"
+                fix = f"Run `{probes.command(library, name)}`, or add `advice`."
+                yield at(claim, "check", f"`{name}`, all that backs `{claim.id}`, {why}", fix)
+        elif claim.check in probes.check_ids(library) and not probes.outcomes(library, claim.check):
             fix = f"Run `gpulore probe {claim.check} --out {EVIDENCE}/NAME.json` on a GPU, or add `advice`."
             yield at(
                 claim, "check", f"no record from a GPU has `{claim.check}`, all that backs `{claim.id}`", fix

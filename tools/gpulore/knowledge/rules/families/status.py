@@ -45,7 +45,7 @@ def _candidate_wording(skill: Skill, phrases: tuple[str, ...]) -> Iterator[tuple
 def status_without_evidence(library: Library) -> Iterator[Fault]:
     """A reference's `empirical` says more than its results show, or it lists as evidence what is no result.
 
-    The results are the GPU records of the checks that its claims name, and the files that its claims cite.
+    The results are the probe records of the checks that its claims name, and the files that its claims cite.
     `run` needs any result. `reproduced` and `not_reproduced` need that verdict, and no other, for every
     check; `mixed` needs both. No other word is allowed, but for `not_run`.
 

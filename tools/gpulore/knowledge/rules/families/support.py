@@ -12,6 +12,11 @@ from gpulore.knowledge.rules.rule import Fault, facts_rule, library_rule
 from gpulore.support.commands import command_line
 
 
+def _rests_on_a_check(claim: Claim) -> bool:
+    """Advice that expects something of an experiment is held to it as well."""
+    return claim.kind == "probed" or (claim.kind == "advice" and claim.expect is not None)
+
+
 def _judged(library: Library, facts: Facts) -> Iterator[tuple[Claim, tuple[str, ...], bool, tuple[str, ...]]]:
     """Each confirmed claim that has evidence, with the fields of its passage's ``Support``.
 
@@ -22,11 +27,8 @@ def _judged(library: Library, facts: Facts) -> Iterator[tuple[Claim, tuple[str, 
 
     for claim in library.claims.values():
         is_pinned = claim.kind == "pinned" and claim.source in library.sources
-        if (
-            (is_pinned or claim.kind in ("probed", "recorded"))
-            and claim.uses
-            and is_confirmed(library, claim)
-        ):
+        has_evidence = is_pinned or claim.kind == "recorded" or _rests_on_a_check(claim)
+        if has_evidence and claim.uses and is_confirmed(library, claim):
             entry = library.lock[claim.id]
             if claim.id in facts.support and entry.migrated:  # so are the others that mark its sentence
                 others = (facts.support.get(each.id) for each in sharing(library, claim))
@@ -72,10 +74,10 @@ def unheld_figure(library: Library, facts: Facts) -> Iterator[Fault]:
 
     lost_evidence = any(path.startswith(EVIDENCE) for path in library.unreadable)
     for claim, held, *_ in _judged(library, facts):
-        if claim.kind == "probed" and (lost_evidence or not probes.results(library, claim.check)):
+        if _rests_on_a_check(claim) and (lost_evidence or not probes.results(library, claim.check)):
             continue  # its footnote says that it is unverified
         if missing := ", ".join(figures.unheld(library, claim, held)):
-            places = [claim.file or "its passage"] * (claim.kind != "probed")
+            places = [claim.file or "its passage"] * (not _rests_on_a_check(claim))
             places += [f"what `{claim.check}` measured"] * bool(claim.check)
             message = f"`{claim.id}` says {missing}, which was not found in {' or in '.join(places)}"
             read = command_line("cite", claim.id, show=True)
@@ -209,12 +211,12 @@ def unrecorded_card(library: Library) -> Iterator[Fault]:
     from gpulore.knowledge.derived import probes
     from gpulore.knowledge.pins.support import sharing
 
-    for claim in (each for each in library.claims.values() if each.kind == "probed" and each.uses):
+    for claim in (each for each in library.claims.values() if _rests_on_a_check(each) and each.uses):
         others = sharing(library, claim)
         runs = [run for each in others for _, run, _ in probes.results(library, each.check)]
         if runs and not any(each.source or each.file for each in others):
             recorded = probes.cards_in(" ".join(run.environment.model for run in runs))
             if cards := ", ".join(sorted(probes.cards_in(claim.text) - recorded)):
-                fix = f"Run `{command_line('probe', claim.check or '')}` on it, or name a card with a record."
+                fix = f"Run `{probes.command(library, claim.check)}` on it, or name a card with a record."
                 message = f"no record of `{claim.check}`, which `{claim.id}` rests on, is from {cards}"
                 yield Fault(claim.uses[0].path, claim.uses[0].line, message, fix)
