@@ -7,7 +7,9 @@ import pytest
 
 from gpulore.bench.review.engine import review_file
 from gpulore.bench.review.project import Project
+from gpulore.bench.review.reading.libraries import CALLS, Effect
 from gpulore.bench.review.rules.registry import RULES
+from gpulore.bench.review.selection import mentions_clock
 
 CASES = dict(
     part.split("\n", 1) for part in Path(__file__).with_name("cases.txt").read_text().split("\n## ")[1:]
@@ -35,6 +37,13 @@ def test_a_rule_finds_its_example_and_not_the_correction(tmp_path, name):
     example, instead = re.findall(r"```python\n(.*?)```", RULES[name].markdown(), re.S)
     assert name in {each.rule for each in review(tmp_path, example).findings}
     assert name not in {each.rule for each in review(tmp_path, instead).findings}
+
+
+def test_no_file_with_a_listed_clock_is_passed_over():
+    clocks = (Effect.CLOCK, Effect.STOPWATCH, Effect.TIMEIT, Effect.HARNESS, Effect.ELAPSED)
+    calls = [f"{name}()" for name, effect in CALLS.items() if effect in clocks]
+    assert len(calls) > 20
+    assert [call for call in calls if not mentions_clock(call)] == []
 
 
 @pytest.mark.parametrize(

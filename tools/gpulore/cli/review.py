@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 import click
 
 from gpulore.bench.review.engine import Review, review_file
-from gpulore.bench.review.project import Project, files_under
+from gpulore.bench.review.project import Project
 from gpulore.bench.review.rules.registry import NOT_JUDGED, RULES
 from gpulore.bench.review.rules.rule import FAMILY, ReviewRule
+from gpulore.bench.review.selection import files_under
 from gpulore.cli._findings import findings_format_option, print_findings, rules_option
 from gpulore.cli._output import say
 from gpulore.support.errors import GpuloreError

@@ -9,13 +9,20 @@ from pathlib import Path
 
 from gpulore.bench.review.accounting import Account, account, in_source
 from gpulore.bench.review.excerpts import excerpt
-from gpulore.bench.review.project import Project, may_time_in_other_language, mentions_clock, other_language
+from gpulore.bench.review.parsing import parse_source, read_source_text
+from gpulore.bench.review.project import Project
 from gpulore.bench.review.reading.program import read_program
 from gpulore.bench.review.rules.purpose import is_launch_cost, other_purpose
 from gpulore.bench.review.rules.registry import NOT_JUDGED, RULES
 from gpulore.bench.review.rules.rule import Fault, Insertion, ReviewRule
 from gpulore.bench.review.rules.waits import start_without_wait, stop_without_wait
-from gpulore.bench.review.sources import Source, parse_source, read_source_text
+from gpulore.bench.review.selection import (
+    may_time_a_gpu,
+    may_time_in_other_language,
+    mentions_clock,
+    other_language,
+)
+from gpulore.bench.review.sources import Source
 from gpulore.bench.review.timeline import Place, Region
 from gpulore.support.errors import GpuloreError
 from gpulore.support.findings import Finding, Severity
@@ -62,9 +69,9 @@ def review_file(path: Path, rules: Sequence[ReviewRule], project: Project, *, na
                 rules,
                 named or may_time_in_other_language(text),
             )
-        if named or project.may_time_a_gpu(path, text):
+        if named or may_time_a_gpu(path, text, project):
             source = parse_source(path, text)  # a page's prose does not count
-            may_time = project.may_time_a_gpu(path, source.code) or (named and mentions_clock(source.code))
+            may_time = may_time_a_gpu(path, source.code, project) or (named and mentions_clock(source.code))
             if may_time or source.problems:
                 return _review(source, rules, project)
     except GpuloreError as error:

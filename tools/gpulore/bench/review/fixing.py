@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gpulore.bench.review.parsing import decode_python, parse_source
 from gpulore.bench.review.rules.rule import Insertion
-from gpulore.bench.review.sources import decode_python, parse_source
 from gpulore.support.errors import GpuloreError
 from gpulore.support.files import read_bytes, require_writable, write_atomic
 from gpulore.support.findings import Finding

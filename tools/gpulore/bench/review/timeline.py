@@ -194,7 +194,7 @@ class Region:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return self._possible(self.timeline.between(self.start.index + 1, self.stop.index))
+        return list(filter(self._is_possible, self.timeline.between(self.start.index + 1, self.stop.index)))
 
     @cached_property
     def pending_at_start(self) -> list[Step]:
@@ -216,9 +216,6 @@ class Region:
     def repeats(self) -> set[Loop]:
         """The loops that take this reading several times. One over different cases does not count."""
         return {loop for loop in self.stop.loops if loop.over is not Over.CASES and loop.count != 1}
-
-    def _possible(self, steps: list[Step]) -> list[Step]:
-        return list(filter(self._is_possible, steps))
 
     def _is_possible(self, step: Step) -> bool:
         return not (step.arms and (step.excludes(self.start) or step.excludes(self.stop)))

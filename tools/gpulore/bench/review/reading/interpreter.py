@@ -17,7 +17,15 @@ from math import prod
 from typing import Any
 
 from gpulore.bench.review.project import Project
-from gpulore.bench.review.reading import callbacks, figures, libraries, methods, models, operators, syntax
+from gpulore.bench.review.reading import (
+    callbacks,
+    figures,
+    guesses,
+    methods,
+    models,
+    operators,
+    syntax,
+)
 from gpulore.bench.review.reading.imports import Imports
 from gpulore.bench.review.reading.libraries import Effect, effect_of
 from gpulore.bench.review.reading.library_calls import call_unseen
@@ -452,8 +460,8 @@ class Interpreter:
                 return found
         if hasattr(builtins, node.id):
             return Symbol(f"builtins.{node.id}")
-        if node.id in libraries.USUAL_NAMES:
-            return Symbol(libraries.USUAL_NAMES[node.id])
+        if node.id in guesses.USUAL_NAMES:
+            return Symbol(guesses.USUAL_NAMES[node.id])
         starred = (f"{module}.{node.id}" for module in scope.starred)
         clock = next((name for name in starred if effect_of(name) is Effect.CLOCK), None)
         return scope.variables.setdefault(node.id, Symbol(clock) if clock else Thing(node.id))
@@ -551,10 +559,8 @@ class Interpreter:
             if level < len(node.generators):
                 clause = node.generators[level]
                 values = self.evaluate(clause.iter)
-                if (
-                    operators.is_range(values) and operators.range_length(values) == 2
-                ):  # such as a pair of events
-                    values = Items([Const(0), Const(1)])
+                if operators.is_range(values) and operators.range_length(values) == 2:
+                    values = Items([Const(0), Const(1)])  # such as a pair of events
                 found.exact &= (
                     self._for_each(clause.target, values, lambda: walk(level + 1)) and not clause.ifs
                 )
@@ -596,7 +602,7 @@ class Interpreter:
                 return self.evaluate(part) if isinstance(part, ast.Name | ast.Attribute) else Const(holds)
             unknown |= holds is None
         last = self.evaluate(node.values[-1])
-        if isinstance(last, Thing) and operators.ASKS_FOR_GPU.fullmatch(last.name):
+        if isinstance(last, Thing) and guesses.ASKS_FOR_GPU.fullmatch(last.name):
             last = Const(True)
         ends_in_false = isinstance(node.op, ast.And) and isinstance(last, Const) and not last.value
         return Thing() if unknown and not ends_in_false and not names_device(last) else last

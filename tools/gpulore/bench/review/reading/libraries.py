@@ -1,8 +1,7 @@
-"""Looks a call up in libraries.toml, and holds what is guessed from names where a call is not listed."""
+"""Looks a call up in libraries.toml."""
 
 from __future__ import annotations
 
-import io
 import re
 import sys
 import tomllib
@@ -12,7 +11,7 @@ from pathlib import Path
 
 
 class Effect(StrEnum):
-    """What a call does. The function of the same name in library_calls.py acts it out."""
+    """What a call does. A function in library_calls.py acts it out."""
 
     NOTHING = auto()
     UNSEEN = auto()
@@ -93,9 +92,14 @@ def _read_table() -> tuple[dict[str, Effect], dict[str, Effect]]:
 
 
 CALLS, METHODS = _read_table()
-_CORE = {*sys.stdlib_module_names, "torch", "triton", "transformers", "jax", "cupy", "numpy"} - {
-    "test",
-    "profile",
+_CORE = {
+    *sys.stdlib_module_names - {"test", "profile"},
+    "torch",
+    "triton",
+    "transformers",
+    "jax",
+    "cupy",
+    "numpy",
 }
 
 
@@ -124,55 +128,3 @@ def family(name: str) -> str:
     return {"cupyx": "cupy", "flax": "jax", "equinox": "jax", "optax": "jax"}.get(
         root, root if root in ("cupy", "jax", "numba") else "torch"
     )
-
-
-USUAL_NAMES = {
-    **{name: name for name in ("torch", "time", "timeit", "jax", "triton", "cupy", "__ipython__")},
-    "np": "numpy",
-    "jnp": "jax.numpy",
-    "cp": "cupy",
-    "nn": "torch.nn",
-    "F": "torch.nn.functional",
-}
-"""What a name means in a snippet that leaves out its imports."""
-
-HOST_METHODS = frozenset(
-    [
-        *(
-            name
-            for kind in (str, list, dict, set, Path, io.TextIOWrapper)
-            for name in dir(kind)
-            if name[0] != "_"
-        ),
-        *(
-            "info",
-            "debug",
-            "warning",
-            "error",
-            "log",
-            "set_description",
-            "set_postfix",
-            "reset",
-            "add_scalar",
-        ),
-        *("range_push", "range_pop", "apply_chat_template", "convert", "resize", "writerow"),
-    ]
-)
-"""The methods of text, containers, files and loggers, which neither launch nor wait unless given an array."""
-READS_ARRAYS = re.compile(
-    r"builtins\.range|pickle|json|matplotlib|seaborn|PIL|cv2|pandas|wandb|.*[tT]ensorboard|tqdm"
-)
-"""The calls without an effect that need the contents of an array that they are given."""
-WAIT_NAME = re.compile(r"(?<!a)(?<!no_)sync|block_until_ready|^wait$|barrier|memcpy_dtoh$", re.I)
-STOPWATCH_NAME = re.compile(r"\w*(timer|stopwatch|tictoc)|timed|timing|catchtime", re.I)
-MODEL_NAME = re.compile(
-    r"(^|_)(model|module|layer|network|encoder|decoder|backbone)(_|\d*$)|net(_|(?-i:[A-Z]*)\d*$)", re.I
-)
-FORWARD_NAME = re.compile(r"forward\w*|__call__|encode_image|encode_text|encoder|decoder|backbone|features")
-KERNEL_MODULE = re.compile(r"(cuda\w*|_ext|_?kernels?|\._C|_cpp|_ops)\.\w+$")
-PIPELINE_NAME = re.compile(r"(transformers|diffusers)\..*[Pp]ipeline")
-"""Callables that return their results on the host."""
-WAITING_MODEL = re.compile(r"hub\.load|detection|rcnn|retinanet|ultralytics|pipe|predictor", re.I)
-"""Models that may read their own results as they go."""
-ANSWER_ONLY_MODEL = re.compile(r"Seq2Seq|Whisper|T5|Bart|Marian|Pegasus|M2M|Speech|EncoderDecoder|Musicgen")
-"""Models whose ``generate`` does not return the prompt."""

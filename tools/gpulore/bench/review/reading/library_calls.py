@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from math import prod
 
-from gpulore.bench.review.reading import figures, libraries
+from gpulore.bench.review.reading import figures, guesses
 from gpulore.bench.review.reading.libraries import METHODS, Effect, effect_of, family
 from gpulore.bench.review.reading.recorder import BlockingStream, Recorder
 from gpulore.bench.review.reading.values import (
@@ -52,12 +52,12 @@ def call_unseen(recorder: Recorder, name: str, arguments: Arguments, *, may_wait
     """A call of code that cannot be read, of which only the name is known."""
     figures.note(arguments, "shown")
     last = name.rpartition(".")[2]
-    if libraries.WAIT_NAME.search(last):
+    if guesses.WAIT_NAME.search(last):
         recorder.add(Kind.WAIT)
         return arguments.first
-    if libraries.STOPWATCH_NAME.fullmatch(last) and all(map(is_plain, flatten(arguments))):
+    if guesses.STOPWATCH_NAME.fullmatch(last) and all(map(is_plain, flatten(arguments))):
         return Stopwatch(may_wait=True)
-    if libraries.KERNEL_MODULE.search(name) and first_on_device(arguments):
+    if guesses.KERNEL_MODULE.search(name) and first_on_device(arguments):
         return recorder.operate(name, arguments)
     recorder.unseen(arguments, name=name, may_wait=may_wait)
     result = Thing(name)
@@ -86,12 +86,8 @@ def _nothing(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
         return Partial(first, Arguments(), within=symbol)  # it is used as a decorator
     if symbol.name.startswith("torchvision.transforms") and on_device(first):
         return recorder.operate("transform", [first])
-    if symbol.name.endswith(".scale"):
-        return first
-    if first_on_device(arguments) and libraries.READS_ARRAYS.match(symbol.name):
-        recorder.read_on_host(
-            each for each in arguments if isinstance(each, Array)
-        )  # as a plot or a range does
+    if first_on_device(arguments) and guesses.READS_ARRAYS.match(symbol.name):
+        recorder.read_on_host(each for each in arguments if isinstance(each, Array))
     return Symbol(f"{symbol.name}()", made_with=arguments)
 
 
@@ -292,9 +288,9 @@ def _wait(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
     if event := _recorded(recorder, symbol.owner):
         recorder.add(Kind.WAIT, stream=event.step.stream, up_to=event.step)
     elif kind:
-        device = arguments.get(0, "device")
-        is_current = device is None or (isinstance(device, Const) and device.value is None)
-        named = recorder.device_named(Const(kind[1]) if is_current or not device else device)
+        device = arguments.get(0, "device") or Const(None)
+        is_current = isinstance(device, Const) and device.value is None
+        named = recorder.device_named(Const(kind[1]) if is_current else device)
         recorder.add(Kind.WAIT, device=SOME_DEVICE if named == HOST else named)
     else:
         recorder.add(Kind.WAIT, stream=symbol.owner.stream if symbol.owner else None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from gpulore.bench.review.reading import figures, libraries, models
+from gpulore.bench.review.reading import figures, guesses, models
 from gpulore.bench.review.reading.libraries import METHODS, Effect
 from gpulore.bench.review.reading.library_calls import call_library, call_unseen, has_size_from_data
 from gpulore.bench.review.reading.recorder import Recorder
@@ -33,6 +33,7 @@ from gpulore.bench.review.reading.values import (
 from gpulore.bench.review.timeline import HOST, SOME_DEVICE, SOME_GPU, Kind, Mark
 
 _STARTS_A_WATCH = ("__enter__", "start", "tic", "reset", "restart")
+_KEEPS_DATA = (Effect.TO_HOST, Effect.MOVE, Effect.VIEW, Effect.CAST)
 
 
 def plain_attribute(recorder: Recorder, value: Value, name: str) -> Value | None:
@@ -48,7 +49,7 @@ def plain_attribute(recorder: Recorder, value: Value, name: str) -> Value | None
     if isinstance(value, Array):
         return Value() if METHODS.get(name) in (Effect.NOTHING, Effect.SIZE) else value
     if isinstance(value, Stopwatch):
-        return _of_stopwatch(recorder, value, name, Arguments()) if value.start else value.reading
+        return _of_stopwatch(recorder, value, name) if value.start else value.reading
     return Figure(value.reading._replace(unit=None)) if isinstance(value, Figure) else None
 
 
@@ -73,7 +74,7 @@ def _is_model_attribute(thing: Thing) -> bool:
 def call_method(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> Value:
     effect = METHODS.get(name)
     if isinstance(owner, Stopwatch):
-        return _of_stopwatch(recorder, owner, name, arguments)
+        return _of_stopwatch(recorder, owner, name)
     if isinstance(owner, Figure | Stamp) or (isinstance(owner, Items) and effect is not Effect.MOVE):
         return _of_data(recorder, owner, name, arguments)
     if effect is Effect.MOVE and not isinstance(owner, Const):
@@ -81,12 +82,12 @@ def call_method(recorder: Recorder, owner: Value, name: str, arguments: Argument
     if effect is Effect.WAIT:
         recorder.add(Kind.WAIT)
         return owner
-    if name == "elapsed_time" and arguments.positional:
+    if effect is Effect.ELAPSED and arguments.positional:
         return figures.between_events(recorder, None, None)
-    if name in ("wait_stream", "wait_event"):
+    if effect is Effect.JOIN:
         recorder.joins += 1
         return Const(None)
-    if name == "backward":
+    if effect is Effect.BACKWARD:
         return recorder.launch(
             Kind.BACKWARD, name, owner if owner.device else first_on_device(arguments) or owner
         )
@@ -95,7 +96,7 @@ def call_method(recorder: Recorder, owner: Value, name: str, arguments: Argument
     return (_of_array if isinstance(owner, Array) else _of_plain)(recorder, owner, name, arguments)
 
 
-def _of_stopwatch(recorder: Recorder, watch: Stopwatch, name: str, arguments: Arguments) -> Value:
+def _of_stopwatch(recorder: Recorder, watch: Stopwatch, name: str) -> Value:
     """Start the watch, or read it. One from an unknown package may wait each time."""
     if name not in _STARTS_A_WATCH and not watch.start:
         return watch.reading or Value()
@@ -160,12 +161,7 @@ def _of_data(recorder: Recorder, owner: Value, name: str, arguments: Arguments) 
         owner.step.is_date = True
     if isinstance(owner, Figure) and name == "total_seconds":
         return Figure(owner.reading._replace(unit=1))
-    if name in ("copy", "timestamp") or METHODS.get(name) in (
-        Effect.TO_HOST,
-        Effect.MOVE,
-        Effect.VIEW,
-        Effect.CAST,
-    ):
+    if name in ("copy", "timestamp") or METHODS.get(name) in _KEEPS_DATA:
         return owner
     return figures.summarise([owner], name) or Value()
 
@@ -267,12 +263,12 @@ def _of_thing(recorder: Recorder, thing: Thing, name: str, arguments: Arguments)
         return models.run_to_the_end(recorder, thing, thing, arguments)
     if name == "generate":
         return models.generate(recorder, thing, arguments)
-    if libraries.FORWARD_NAME.fullmatch(name):
+    if guesses.FORWARD_NAME.fullmatch(name):
         return models.call_thing(recorder, thing, arguments, is_model=True)
     if effect in (Effect.CAST, Effect.VIEW):
         return Thing().marked(_marks_after(thing, name)) if name == "split" and not thing.device else thing
     if effect in (Effect.SIZE, Effect.NOTHING) or (
-        effect is Effect.OPERATION and name not in libraries.HOST_METHODS
+        effect is Effect.OPERATION and name not in guesses.HOST_METHODS
     ):
         return _of_array(recorder, thing, name, arguments)
     if effect is Effect.TO_HOST and not arguments.positional:
@@ -296,7 +292,7 @@ def _of_unknown(recorder: Recorder, thing: Thing, name: str, arguments: Argument
     if name in ("items", "values") and thing.device:
         array = Array(thing.device)
         return Items([Items([Value(), array]) if name == "items" else array], exact=False)
-    is_host = name in libraries.HOST_METHODS and name not in ("encode", "join") and not thing.is_model
+    is_host = name in guesses.HOST_METHODS and name not in ("encode", "join") and not thing.is_model
     if is_host and (not where or name in ("append", "extend")):
         figures.note(arguments, "shown")
         return Thing(str(constant(arguments.first) or "")).marked(thing.marks & {Mark.TEXT})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from gpulore.bench.review.reading import libraries
+from gpulore.bench.review.reading import guesses
 from gpulore.bench.review.reading.library_calls import call_unseen
 from gpulore.bench.review.reading.recorder import Recorder
 from gpulore.bench.review.reading.values import (
@@ -43,13 +43,13 @@ def _where_it_runs(recorder: Recorder, model: Value, arguments: Arguments) -> Va
 def call_thing(recorder: Recorder, thing: Thing, arguments: Arguments, *, is_model: bool = False) -> Value:
     """Call an object whose code cannot be read. A plain model launches work and does not wait."""
     names = f"{thing.origin} {thing.name}"
-    if thing.is_engine or libraries.PIPELINE_NAME.search(thing.origin):
+    if thing.is_engine or guesses.PIPELINE_NAME.search(thing.origin):
         return run_to_the_end(recorder, thing, thing if thing.device else Array(SOME_DEVICE), arguments)
     if is_tokenizer(thing):
         return Thing().marked(arguments.first.marks - {Mark.TEXT})
-    is_model = is_model or thing.is_model or on_device(thing) or bool(libraries.MODEL_NAME.search(thing.name))
+    is_model = is_model or thing.is_model or on_device(thing) or bool(guesses.MODEL_NAME.search(thing.name))
     takes_raw_input = isinstance(constant(arguments.first), str) or arguments.first.library == "numpy"
-    if is_model and not (takes_raw_input or libraries.WAITING_MODEL.search(names)):
+    if is_model and not (takes_raw_input or guesses.WAITING_MODEL.search(names)):
         where = _where_it_runs(recorder, thing, arguments)
         return recorder.launch(Kind.MODEL, thing, where, arguments) if where else Array(HOST)
     if re.search("criterion|loss", thing.name, re.I):
@@ -76,7 +76,7 @@ def generate(recorder: Recorder, model: Value, arguments: Arguments) -> Value:
     is_transformers = (
         name.startswith("transformers.") or {"max_new_tokens", "input_ids"} & arguments.named.keys()
     )
-    pattern = libraries.ANSWER_ONLY_MODEL
+    pattern = guesses.ANSWER_ONLY_MODEL
     answer_only = pattern.search(name) if "." in name else source.mentions(pattern.pattern)
     echoes = is_transformers and not answer_only and "inputs_embeds" not in arguments.named
     return Array(where.device).marked([Mark.PROMPT, Mark.BATCH] if echoes else [])
@@ -101,9 +101,7 @@ def call_kernel(recorder: Recorder, kernel: Kernel, arguments: Arguments, walk: 
     if kernel.runs_on:
         home = Array(kernel.runs_on, kernel.library)
         result = recorder.launch(Kind.OPERATION, identity(kernel), home, arguments, compiles=kernel.compiles)
-        if kernel.library == "numba" and not all(
-            on_device(each) or each.device != HOST for each in arguments
-        ):
+        if kernel.library == "numba" and any(each.device == HOST for each in arguments):
             recorder.transfer()  # it copies the host's arrays back
         return result
     steps, before = recorder.timeline.steps, len(recorder.timeline.steps)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ast
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
-from gpulore.bench.review.reading import figures
+from gpulore.bench.review.reading import figures, guesses
 from gpulore.bench.review.reading.libraries import Effect, effect_of
 from gpulore.bench.review.reading.recorder import Recorder
 from gpulore.bench.review.reading.values import (
@@ -29,8 +28,6 @@ from gpulore.bench.review.reading.values import (
 )
 from gpulore.bench.review.timeline import HOST, Kind, Mark
 
-ASKS_FOR_GPU = re.compile(r"((use|is|has|with|on)_?)?(cuda|gpu)(_available)?", re.I)
-_ASKS_FOR_CPU = re.compile(r"(no|disable)_?(cuda|gpu)|((use|force)_)?cpu(_only)?", re.I)
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -52,7 +49,13 @@ def truth(recorder: Recorder, value: Value) -> bool | None:
     if isinstance(value, Array):
         recorder.read_on_host([value])
     name = value.name if isinstance(value, Thing) else ""
-    return True if ASKS_FOR_GPU.fullmatch(name) else False if _ASKS_FOR_CPU.fullmatch(name) else None
+    return (
+        True
+        if guesses.ASKS_FOR_GPU.fullmatch(name)
+        else False
+        if guesses.ASKS_FOR_CPU.fullmatch(name)
+        else None
+    )
 
 
 def compare(recorder: Recorder, op: ast.cmpop, values: list[Value]) -> Value:

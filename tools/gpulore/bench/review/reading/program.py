@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from gpulore.bench.review.project import Project
-from gpulore.bench.review.reading import figures, libraries
+from gpulore.bench.review.reading import figures, guesses
 from gpulore.bench.review.reading.interpreter import Interpreter
 from gpulore.bench.review.reading.libraries import Effect, effect_of
 from gpulore.bench.review.reading.recorder import Modes
@@ -137,7 +137,7 @@ _Clocks = dict[ast.AST | None, list[tuple[ast.stmt, ast.Call]]]
 
 def _clock_reads(source: Source) -> _Clocks:
     """The calls that read a clock, with their statements, under the function that holds them."""
-    imported = dict(libraries.USUAL_NAMES)
+    imported = dict(guesses.USUAL_NAMES)
     for node, _ in source.nodes_near(r"\bimport\b|= *time\w*\.\w+ *$"):
         if isinstance(node, ast.Import | ast.ImportFrom):
             package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
@@ -150,11 +150,7 @@ def _clock_reads(source: Source) -> _Clocks:
         if isinstance(node, ast.Call):
             name = _dotted(node.func, imported)
             last = name.rpartition(".")[2]
-            if (
-                effect_of(name) in _CLOCKS
-                or last in _CLOCK_METHODS
-                or libraries.STOPWATCH_NAME.fullmatch(last)
-            ):
+            if effect_of(name) in _CLOCKS or last in _CLOCK_METHODS or guesses.STOPWATCH_NAME.fullmatch(last):
                 clocks[next(iter(source.functions_around(statement)), None)].append((statement, node))
     return clocks
 

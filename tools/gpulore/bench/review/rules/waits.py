@@ -224,7 +224,7 @@ def start_without_wait(timeline: Timeline) -> Iterator[Fault]:
             each.loops or each.compiles or each.kind is not Kind.OPERATION for each in untimed
         ):
             continue  # the correction of the stop has a wait here too, which is enough for a stray operation
-        last = next((step for step in untimed if _is_heavy([step])), (untimed or pending)[0])
+        last = next((step for step in untimed if step.is_heavy), (untimed or pending)[0])
         effect = "a wait at the stop would include it" if has_no_wait else "the figure includes it"
         message = (
             f"the clock starts while the work of {line_of(last, region)} may still be running, so {effect}"
@@ -260,7 +260,7 @@ def _matters(region: Region, pending: list[Step]) -> bool:
     alike = [
         step
         for step in pending
-        if _is_heavy([step])
+        if step.is_heavy
         or step.size >= _LONG_FILL
         or (step.what in timed and not step.guessed and not _is_heavy(region.work))
     ]
