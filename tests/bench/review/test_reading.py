@@ -39,6 +39,18 @@ def test_a_rule_finds_its_example_and_not_the_correction(tmp_path, name):
     assert name not in {each.rule for each in review(tmp_path, instead).findings}
 
 
+def test_a_first_call_under_two_clocks_is_reported_at_the_files_own(tmp_path):
+    timed = "start = time.time(); {}; torch.cuda.synchronize(); print(time.time() - start)"
+    (tmp_path / "helper.py").write_text(f"def run(model, x):\n    {timed.format('model(x)')}")
+    lines = [
+        "import helper",
+        "model = nn.Linear(8, 8).cuda()",
+        *timed.format("helper.run(model, x)").split("; "),
+    ]
+    findings = review(tmp_path, "\n".join(lines)).findings
+    assert [each.line for each in findings if each.rule == "no-warm-up"] == [3]
+
+
 def test_no_file_with_a_listed_clock_is_passed_over():
     clocks = (Effect.CLOCK, Effect.STOPWATCH, Effect.TIMEIT, Effect.HARNESS, Effect.ELAPSED)
     calls = [f"{name}()" for name, effect in CALLS.items() if effect in clocks]

@@ -4,9 +4,12 @@ import re
 
 import pytest
 
-from gpulore.bench.review.engine import review_file
+from gpulore.bench.review.parsing import parse_source
 from gpulore.bench.review.project import Project
 from gpulore.bench.review.reading.libraries import CALLS, METHODS, Effect
+from gpulore.bench.review.reading.program import read_program
+from gpulore.bench.review.rules.waits import judge_stop
+from gpulore.bench.review.timeline import Kind
 from tests.bench.review.waits import SETUPS, measure, rows
 
 WORK = {"jax": "x = double(x)", "numba": "kernel[1, 1](x)"}
@@ -17,16 +20,23 @@ def as_reviewed(folder, library, calls):
     work = WORK.get(library, "y @ y")
     region = f"start = time.time()\n{work}\n{{}}\nprint(time.time() - start)\n"
     (folder / "script.py").write_text(SETUPS[library] + "".join(map(region.format, calls)))
-    regions = review_file(folder / "script.py", [], Project()).regions.values()
-    return ["returns" if each.reason == "stop-without-wait" else each.reason for each in regions]
+    script = parse_source(folder / "script.py", (folder / "script.py").read_text())
+    regions = read_program(script, Project()).timelines[0].regions
+    return [
+        "not judged"
+        if judge_stop(each)[0] == "not-judged"
+        else "returns"
+        if each.work[0] in each.pending
+        else "waits"
+        for each in regions
+        if each.start.kind is Kind.HOST_CLOCK
+    ]
 
 
 @pytest.mark.parametrize("library", SETUPS)
 def test_review_knows_which_calls_wait(tmp_path, library):
     expected = {call: result for name, call, result in rows() if name == library}
-    found = dict(zip(expected, as_reviewed(tmp_path, library, expected), strict=True))
-    assert {call: "returns" if each == "returns" else "waits" for call, each in found.items()} == expected
-    assert not [call for call, each in found.items() if "could not" in each]
+    assert dict(zip(expected, as_reviewed(tmp_path, library, expected), strict=True)) == expected
 
 
 def test_each_call_that_is_listed_as_waiting_has_a_row():

@@ -140,11 +140,15 @@ def _without_sequels(faults: list[_Found], silences: list[Silence]) -> list[_Fou
 
 
 def _once_each(faults: list[_Found]) -> Iterator[_Found]:
-    """The first fault of each rule on each line. A clock in another file is reported for one caller."""
+    """The first fault of each rule on each line.
+
+    A clock in another file is reported for one caller, and not for what a clock in this file has met too.
+    """
     seen: set[object] = set()
+    ours = {(rule, fault.cause) for rule, fault, place in faults if fault.cause and fault.stack[-1] is place}
     for rule, fault, place in faults:
         keys = {(rule, place.line), (rule, fault.stack[-1])}
-        if not keys & seen:
+        if not keys & seen and (fault.stack[-1] is place or (rule, fault.cause) not in ours):
             yield rule, fault, place
         seen |= keys
 

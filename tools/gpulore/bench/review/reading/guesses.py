@@ -11,6 +11,7 @@ USUAL_NAMES = {
     "cp": "cupy",
     "nn": "torch.nn",
     "F": "torch.nn.functional",
+    "accelerator": "accelerate.Accelerator()",
 }
 """What a name means in a snippet that leaves out its imports."""
 

@@ -435,9 +435,8 @@ class Interpreter:
                 self.assign(name, Items([], exact=False))  # an array of readings is followed as a list
                 self.assign(target, value)
             case ast.Subscript():
-                operators.store(
-                    self.recorder, self.evaluate(target.value), self.evaluate(target.slice), value
-                )
+                owner, keys, slices = self._indexed(target)
+                operators.store(self.recorder, owner, keys, any(slices), value)
             case ast.Starred():
                 self.assign(target.value, Items([value], exact=False))
             case ast.Tuple(elts=parts) | ast.List(elts=parts):
@@ -502,11 +501,15 @@ class Interpreter:
         is_property = any(each.endswith("property") for each in inner.decorators)
         return self.call(bound, Arguments()) if is_property and owner is not cls else bound
 
-    def _subscript(self, node: ast.Subscript) -> Value:
+    def _indexed(self, node: ast.Subscript) -> tuple[Value, list[Value], list[ast.Slice]]:
+        """What is indexed, its keys, and those of them that are slices."""
         owner = self.evaluate(node.value)
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
         keys = [self.evaluate(part) for part in parts]
-        slices = [part for part in parts if isinstance(part, ast.Slice)]
+        return owner, keys, [part for part in parts if isinstance(part, ast.Slice)]
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        owner, keys, slices = self._indexed(node)
         return operators.index(self.recorder, owner, keys, any(slices), any(each.lower for each in slices))
 
     # Expressions

@@ -43,6 +43,8 @@ class Effect(StrEnum):
     PRETRAINED = auto()
     ENGINE = auto()
     """It makes a model that takes and returns the host's data, so each call of it waits."""
+    PREPARE = auto()
+    """It moves the models among its arguments to a device, and returns all of them."""
     COMPILE = auto()
     KERNEL = auto()
     EXTENSION = auto()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from math import prod
 
 from gpulore.bench.review.reading import figures, guesses
 from gpulore.bench.review.reading.libraries import METHODS, Effect, effect_of, family
@@ -36,6 +35,7 @@ from gpulore.bench.review.reading.values import (
 from gpulore.bench.review.timeline import DEFAULT_STREAM, HOST, SOME_DEVICE, SOME_GPU, Kind, Mark
 
 MILLISECOND = 1e-3
+_TAKES_A_SHAPE = re.compile(r"zeros|ones|empty|full|rand\w*|(standard_)?normal|uniform")
 _Act = Callable[[Recorder, Symbol, Arguments], Value]
 _ACTS: dict[Effect | None, _Act] = {}
 
@@ -341,7 +341,9 @@ def _to_host(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
     if symbol.name.startswith(("builtins", "math")):
         return first if isinstance(first, Stamp) else Value().marked(first.marks)
     is_host = name in ("asnumpy", "device_get") or not symbol.name.startswith(("torch", "cupy", "jax"))
-    return Array(HOST, "numpy") if is_host else Array(first.device, first.library)
+    if is_host:
+        return Array(HOST, "numpy").shaped(_shape_asked_for(name, arguments))
+    return Array(first.device, first.library)
 
 
 @_acts(Effect.FROM_HOST, Effect.HOST_ARRAY)
@@ -354,7 +356,18 @@ def _from_host(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Valu
         recorder.read_on_host([first])
     if on_device(result) and not on_device(first):
         recorder.transfer(result.device)
-    return first if on_device(first) and not on_device(result) else result
+    return first if on_device(first) and not on_device(result) else result.shaped(first.shape)
+
+
+def _shape_asked_for(function: str, arguments: Arguments) -> tuple[int | None, ...] | None:
+    """The shape that a call such as ``zeros`` is given, as a tuple or number by number."""
+    if not _TAKES_A_SHAPE.fullmatch(function):
+        return None
+    if given := next((each for each in arguments if isinstance(each, Items)), None):
+        return tuple(map(integer, given.items)) if given.exact else None
+    sizes = arguments.positional if re.fullmatch("randn?|zeros|ones|empty", function) else []
+    may_be_tuple = arguments.spread or (len(sizes) == 1 and integer(sizes[0]) is None)
+    return tuple(map(integer, sizes)) if sizes and not may_be_tuple else None
 
 
 @_acts(Effect.FILL)
@@ -365,12 +378,9 @@ def _fill(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
         where = Array(spread.device)
     if name.endswith("array") and figures.regions_in([arguments.first]):
         return figures.as_array([arguments.first])
+    where.shape = _shape_asked_for(name, arguments)
     if "empty" not in name and where.device:
-        shapes = [each.items for each in arguments if isinstance(each, Items) and "array" not in name]
-        by_position = arguments.positional if re.search("randn?$|zeros$|ones$", name) else []
-        sizes = [constant(each) for each in (shapes[0] if shapes else by_position)]
-        size = prod(sizes) if all(type(each) is int for each in sizes) else 0
-        recorder.launch(Kind.FILL, symbol.name, where, size=size)
+        recorder.launch(Kind.FILL, symbol.name, where, size=where.size or 0)
     if constant(arguments.named.get("blocking")):
         recorder.transfer(where.device)
     return where.marked([Mark.PINNED] if constant(arguments.named.get("pin_memory")) else [])
@@ -462,6 +472,16 @@ def _compile(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
     home = _home(recorder, symbol)
     runs_on = home.device if home else SOME_GPU if symbol.name.startswith("triton") else None
     return Kernel(arguments.first, effect_of(symbol.name) is Effect.COMPILE, family(symbol.name), runs_on)
+
+
+@_acts(Effect.PREPARE)
+def _prepare(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
+    for each in arguments.positional:
+        if isinstance(each, Thing) and (each.is_model or guesses.MODEL_NAME.search(each.name)):
+            recorder.transfer(SOME_DEVICE)
+            each.is_model, each.device = True, each.device if on_device(each) else SOME_DEVICE
+    is_one = len(arguments.positional) == 1 and not arguments.spread
+    return arguments.first if is_one else Items(arguments, exact=not arguments.spread)
 
 
 @_acts(Effect.EXTENSION)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from math import inf
 
 from gpulore.bench.review.reading import figures, guesses, models
 from gpulore.bench.review.reading.libraries import METHODS, Effect
@@ -33,6 +34,7 @@ from gpulore.bench.review.reading.values import (
 from gpulore.bench.review.timeline import HOST, SOME_DEVICE, SOME_GPU, Kind, Mark
 
 _STARTS_A_WATCH = ("__enter__", "start", "tic", "reset", "restart")
+_SMALL_COPY, _LARGE_COPY = 8 * 8, 2**21  # elements: measured to return, and to wait
 _KEEPS_DATA = (Effect.TO_HOST, Effect.MOVE, Effect.VIEW, Effect.CAST)
 
 
@@ -186,13 +188,23 @@ def _move(recorder: Recorder, owner: Value, name: str, arguments: Arguments) -> 
         if not non_blocking or constant(non_blocking) is False:
             recorder.transfer(gpu.device)
         else:
-            is_long = Mark.PINNED in owner.marks or gpu is owner
-            recorder.launch(Kind.OPERATION if is_long else Kind.FILL, "copy", gpu)
+            _copy_without_blocking(recorder, owner, gpu)
     if not isinstance(owner, Thing):
-        return Array(device).marked(owner.marks - {Mark.PINNED})
+        return Array(device).marked(owner.marks - {Mark.PINNED}).shaped(owner.shape)
     moved = Thing(owner.name)
     moved.device, moved.is_new, moved.origin = device, owner.is_new, owner.origin
     return moved
+
+
+def _copy_without_blocking(recorder: Recorder, array: Value, gpu: Value) -> None:
+    """It waits after all if it takes much from the host's ordinary memory, which is not pinned."""
+    is_long = Mark.PINNED in array.marks or gpu is array
+    if is_long or array.device != HOST or (array.size or inf) <= _SMALL_COPY:
+        recorder.launch(Kind.OPERATION if is_long else Kind.FILL, "copy", gpu)
+    elif (array.size or 0) >= _LARGE_COPY:
+        recorder.transfer(gpu.device)
+    else:
+        recorder.unseen()
 
 
 def _discards_result(statement: ast.stmt) -> bool:
@@ -279,6 +291,8 @@ def _of_thing(recorder: Recorder, thing: Thing, name: str, arguments: Arguments)
 
 def _of_unknown(recorder: Recorder, thing: Thing, name: str, arguments: Arguments) -> Value:
     where = first_on_device(arguments)
+    if (usual := guesses.USUAL_NAMES.get(thing.name, "")).endswith("()"):
+        return call_library(recorder, Symbol(f"{usual}.{name}"), arguments)
     if models.is_tokenizer(thing):
         recorder.read_on_host(arguments)
         marks = arguments.first.row_marks if name == "decode" else arguments.first.marks

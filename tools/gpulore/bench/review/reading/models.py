@@ -51,6 +51,9 @@ def call_thing(recorder: Recorder, thing: Thing, arguments: Arguments, *, is_mod
     takes_raw_input = isinstance(constant(arguments.first), str) or arguments.first.library == "numpy"
     if is_model and not (takes_raw_input or guesses.WAITING_MODEL.search(names)):
         where = _where_it_runs(recorder, thing, arguments)
+        has_mask = "attention_mask" in arguments.named or arguments.spread  # a tokenizer's output has one
+        if where and has_mask and thing.origin.startswith("transformers."):
+            recorder.transfer(where.device)  # it reads the mask before its layers run
         return recorder.launch(Kind.MODEL, thing, where, arguments) if where else Array(HOST)
     if re.search("criterion|loss", thing.name, re.I):
         return recorder.operate("loss", arguments)

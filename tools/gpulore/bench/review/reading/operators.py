@@ -23,6 +23,7 @@ from gpulore.bench.review.reading.values import (
     constant,
     element,
     is_callable,
+    is_plain,
     names_device,
     on_device,
 )
@@ -100,8 +101,9 @@ def index(recorder: Recorder, owner: Value, keys: list[Value], is_slice: bool, c
     return Thing(name).marked([*marks, *([Mark.TEXT] if name.endswith("text") else [])])
 
 
-def store(recorder: Recorder, owner: Value, key: Value, value: Value) -> None:
-    """``owner[key] = value``."""
+def store(recorder: Recorder, owner: Value, keys: list[Value], is_slice: bool, value: Value) -> None:
+    """``owner[keys] = value``."""
+    key = keys[0] if len(keys) == 1 else Items(keys)
     if constant(key) == "CUDA_LAUNCH_BLOCKING":
         recorder.modes = recorder.modes._replace(blocking=constant(value) != "0")
     if isinstance(constant(key), str):
@@ -116,7 +118,14 @@ def store(recorder: Recorder, owner: Value, key: Value, value: Value) -> None:
     elif on_device(owner) and value.device == HOST:
         recorder.transfer(owner.device)
     elif on_device(owner):
-        recorder.launch(Kind.FILL, "assign", owner)
+        # torch copies a number into one element, which waits, and fills several without waiting.
+        may_copy = owner.library == "torch" and not is_slice and all(map(is_plain, (value, *keys)))
+        if may_copy and owner.shape is None:
+            recorder.unseen()
+        elif may_copy and len(keys) == len(owner.shape or ()):
+            recorder.transfer(owner.device)
+        else:
+            recorder.launch(Kind.FILL, "assign", owner)
     return None
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
+from math import prod
 from typing import Any
 
 from gpulore.bench.review.reading.libraries import Effect, effect_of
@@ -31,6 +32,16 @@ class Value:
     library = "torch"
     stream: Hashable = None
     """Which stream it is, if it is one."""
+    shape: tuple[int | None, ...] | None = None
+    """Known only for an array as it was made, or as it was copied to another device."""
+
+    @property
+    def size(self) -> int | None:
+        return None if self.shape is None or None in self.shape else prod(filter(None, self.shape))
+
+    def shaped(self, shape: tuple[int | None, ...] | None) -> Value:
+        self.shape = shape
+        return self
 
     def marked(self, marks: Iterable[Mark]) -> Value:
         self.marks = self.marks.union(marks)

@@ -77,7 +77,7 @@ def no_warm_up(timeline: Timeline) -> Iterator[Fault]:
             f"{line_of(first, region)} first runs inside the timer, so the figure includes one-time costs"
         )
         severity: Severity = "note" if _is_diluted(region, first) else "warning"
-        yield Fault(_where(region), region, message, _FIX, warm_up(first, region), severity)
+        yield Fault(_where(region), region, message, _FIX, warm_up(first, region), severity, first)
 
 
 def _is_diluted(region: Region, first: Step) -> bool:
@@ -188,7 +188,13 @@ def compile_in_timer(timeline: Timeline) -> Iterator[Fault]:
                 f"{line_of(first, region)} compiles inside the timer, so the figure includes the compilation"
             )
             yield Fault(
-                _where(region), region, message, _FIX, warm_up(first, region), None if is_sure else "warning"
+                _where(region),
+                region,
+                message,
+                _FIX,
+                warm_up(first, region),
+                None if is_sure else "warning",
+                first,
             )
 
 

@@ -38,6 +38,8 @@ class Fault(NamedTuple):
     fix: str
     insertions: Sequence[Insertion] = ()
     severity: Severity | None = None
+    cause: Step | None = None
+    """The step at fault, where several clocks may be running around it."""
 
 
 Check = Callable[[Timeline], Iterable[Fault]]

@@ -199,7 +199,7 @@ def start_without_wait(timeline: Timeline) -> Iterator[Fault]:
     print(time.perf_counter() - start)
     ```
     """
-    timed = timeline.grouped(timeline.regions, _left_running)
+    left = {(step, region.stop.place) for region in timeline.regions for step in region.pending}
     for region in timeline.regions:
         is_host = region.start.kind is Kind.HOST_CLOCK
         if (
@@ -217,13 +217,11 @@ def start_without_wait(timeline: Timeline) -> Iterator[Fault]:
             pending = [each for each in pending if any(step.waits_for(each) for step in region.steps)]
         if not pending or not (region.work or _is_heavy(pending)):
             continue
-        # Without a wait, work that an earlier region left or met has its finding there.
-        untimed = [each for each in pending if not has_no_wait or timed[each][0] is region]
-        untimed = [each for each in untimed if _is_in_same_cell(each, region)]
-        if has_no_wait and not any(
-            each.loops or each.compiles or each.kind is not Kind.OPERATION for each in untimed
-        ):
-            continue  # the correction of the stop has a wait here too, which is enough for a stray operation
+        untimed = [  # what the same timer left running the time before is the fault of its stop
+            each
+            for each in pending
+            if _is_in_same_cell(each, region) and not (has_no_wait and (each, region.stop.place) in left)
+        ]
         last = next((step for step in untimed if step.is_heavy), (untimed or pending)[0])
         effect = "a wait at the stop would include it" if has_no_wait else "the figure includes it"
         message = (
@@ -233,10 +231,6 @@ def start_without_wait(timeline: Timeline) -> Iterator[Fault]:
         if severity == "warning" or not has_no_wait:
             waits = wait_before(last, region.start)
             yield Fault(region.start.stack, region, message, _advice(last, "starts"), waits, severity)
-
-
-def _left_running(region: Region) -> list[Step]:
-    return [*region.pending, *region.pending_at_start]
 
 
 def _is_in_same_cell(earlier: Step, region: Region) -> bool:
