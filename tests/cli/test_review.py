@@ -10,7 +10,7 @@ FAULTY = """\
 import time
 import torch
 x = torch.randn(64, 64, device="cuda")
-x @ x
+(x @ x).cpu()
 start = time.time()
 y = x @ x
 print({"took": time.time() - start})
@@ -113,7 +113,8 @@ def test_a_file_that_python_cannot_decode_is_named(cli, folder):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
 def test_fix_inserts_both_waits_once_and_keeps_the_files_form(cli, folder, encoding):
     wait = "torch.cuda.synchronize()\n"
-    code = f"# coding: {encoding.removesuffix('-sig')}\n{FAULTY.replace('y =', 'durée =')}"
+    code = FAULTY.replace("y =", "durée =").replace(".cpu()", "")
+    code = f"# coding: {encoding.removesuffix('-sig')}\n{code}"
     fixed = code.replace("start =", f"{wait}start =").replace("print", f"{wait}print")
     (folder / "bench.py").write_text(code, encoding, newline="\r\n")
     for _ in range(2):

@@ -120,7 +120,7 @@ def _builtin(walker: Walker, symbol: Symbol, arguments: Arguments) -> Value | No
         return element(found) if name == "builtins.next" else found
     if name == "builtins.len":
         return Const(len(first.items)) if isinstance(first, Items) and first.exact else first.length
-    if name == "builtins.dict":
+    if name in ("builtins.dict", "collections.OrderedDict"):
         return Items(arguments.named.values(), not arguments.positional, list(map(Const, arguments.named)))
     if name == "builtins.getattr":
         is_named = isinstance(constant(second), str) or isinstance(first, Symbol)

@@ -228,7 +228,8 @@ class Interpreter:
                 self._pass(loop, partial(walk, value))
             return values.exact
         elif operators.is_range(values):
-            self.repeat(Loop(Over.REPEATS, operators.range_length(values)), lambda: walk(Value()))
+            kind = Over.CASES if operators.is_range_of_sizes(values) else Over.REPEATS
+            self.repeat(Loop(kind, operators.range_length(values)), lambda: walk(Value()))
         else:
             kind = Over.CASES if isinstance(values, Items) and values.exact else Over.DATA
             self.repeat(Loop(kind), lambda: walk(element(values)))
@@ -505,7 +506,7 @@ class Interpreter:
         """What is indexed, its keys, and those of them that are slices."""
         owner = self.evaluate(node.value)
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-        keys = [self.evaluate(part) for part in parts]
+        keys = [self.evaluate(part) for part in parts] or [Value()]  # `x[()]` has none
         return owner, keys, [part for part in parts if isinstance(part, ast.Slice)]
 
     def _subscript(self, node: ast.Subscript) -> Value:

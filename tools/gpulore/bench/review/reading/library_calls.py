@@ -466,12 +466,17 @@ def _pretrained(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Val
 
 @_acts(Effect.COMPILE, Effect.KERNEL)
 def _compile(recorder: Recorder, symbol: Symbol, arguments: Arguments) -> Value:
-    is_options = not arguments.positional or isinstance(arguments.first, Const)
+    is_options = not arguments.positional or isinstance(arguments.first, Const | Items)
     if is_options and "Kernel" not in symbol.name and "model" not in arguments.named:
-        return symbol  # it takes the function next
-    home = _home(recorder, symbol)
+        return Symbol(symbol.name, made_with=arguments)  # it takes the function next
+    home, options = _home(recorder, symbol), symbol.made_with
+    is_numba = family(symbol.name) == "numba"
+    if is_numba and "cuda" not in symbol.name and constant(options.get(None, "target")) != "cuda":
+        return arguments.first
+    # Numba compiles at once where it is given a signature.
+    compiles = effect_of(symbol.name) is Effect.COMPILE and not (is_numba and options.positional)
     runs_on = home.device if home else SOME_GPU if symbol.name.startswith("triton") else None
-    return Kernel(arguments.first, effect_of(symbol.name) is Effect.COMPILE, family(symbol.name), runs_on)
+    return Kernel(arguments.first, compiles, family(symbol.name), runs_on)
 
 
 @_acts(Effect.PREPARE)

@@ -90,9 +90,8 @@ def call_method(recorder: Recorder, owner: Value, name: str, arguments: Argument
         recorder.joins += 1
         return Const(None)
     if effect is Effect.BACKWARD:
-        return recorder.launch(
-            Kind.BACKWARD, name, owner if owner.device else first_on_device(arguments) or owner
-        )
+        where = owner if owner.device else first_on_device(arguments) or owner
+        return recorder.launch(Kind.BACKWARD, name, where, [owner])
     if isinstance(owner, Thing):
         return _of_thing(recorder, owner, name, arguments)
     return (_of_array if isinstance(owner, Array) else _of_plain)(recorder, owner, name, arguments)
@@ -297,9 +296,11 @@ def _of_unknown(recorder: Recorder, thing: Thing, name: str, arguments: Argument
         recorder.read_on_host(arguments)
         marks = arguments.first.row_marks if name == "decode" else arguments.first.marks
         return Thing().marked(marks | {Mark.TEXT} if "decode" in name else marks - {Mark.TEXT})
-    if name == "apply" and (thing.cls or (where and where.library == "jax")):
-        kind = Kind.MODEL if where and where.library == "jax" else Kind.OPERATION
-        return recorder.launch(kind, thing.cls or thing, where or Array(arguments.first.device), arguments)
+    if name == "apply" and where and where.library == "jax":
+        return recorder.launch(Kind.MODEL, thing.cls or thing, where, arguments)
+    if name == "apply" and thing.cls:  # an autograd function
+        where = where or Array(arguments.first.device)
+        return recorder.launch(Kind.OPERATION, f"{thing.cls.name}.apply", where, arguments)
     if name in ("step", "zero_grad") and re.search("opt|sched", thing.name, re.I):
         is_update = "sched" not in thing.name.lower()
         return call_library(recorder, Symbol("torch.optim().step"), arguments) if is_update else Const(None)

@@ -86,7 +86,7 @@ def index(recorder: Recorder, owner: Value, keys: list[Value], is_slice: bool, c
         return Items(owner.items, exact=False) if isinstance(owner, Items) else owner
     if isinstance(owner, Items):
         recorder.read_on_host(keys)
-        return owner.get(keys[0]) if keys else Thing()
+        return owner.get(keys[0])
     marks = [] if cut else owner.row_marks
     if isinstance(owner, Figure):
         return owner
@@ -97,7 +97,7 @@ def index(recorder: Recorder, owner: Value, keys: list[Value], is_slice: bool, c
         ):
             recorder.transfer(owner.device)  # for the size of the result, or to copy a list of indices
         return Array(owner.device, owner.library).marked(marks)
-    name = str(constant(keys[0]) or "") if keys else ""
+    name = str(constant(keys[0]) or "")
     return Thing(name).marked([*marks, *([Mark.TEXT] if name.endswith("text") else [])])
 
 
@@ -149,9 +149,18 @@ def is_range(value: Value) -> bool:
 
 def range_length(made: Value) -> int | None:
     """The length of a ``range``, if the source gives it."""
-    bounds = list(map(constant, made.made_with.positional)) if isinstance(made, Symbol) else []
+    bounds = _bounds(made)
     known = 0 < len(bounds) <= 3 and all(type(each) is int and abs(each) < 2**62 for each in bounds)
     return len(range(*bounds)) if known and bounds[2:] != [0] else None
+
+
+def is_range_of_sizes(made: Value) -> bool:
+    """Whether it is a range such as ``range(256, 4096, 256)``, whose passes differ in their work."""
+    return range_length(made) is not None and len(_bounds(made)) == 3 and min(_bounds(made)) > 1
+
+
+def _bounds(made: Value) -> list[Any]:
+    return list(map(constant, made.made_with.positional)) if isinstance(made, Symbol) else []
 
 
 def spelt_out(value: Value) -> Value:

@@ -76,11 +76,12 @@ def read_program(source: Source, project: Project) -> Program:
     warm: frozenset[Hashable] = frozenset(step.what for step in top.steps if step.is_work)
     for_callers = _FOR_ALL_CALLERS + len(source.rows)
     clocks = _clock_reads(source)
+    holders = {each for found in clocks.values() for each in source.functions_around(found[0][0])}
     timed = {region.stop.place.statement for region in top.regions}
     for function in _to_walk(interpreter, clocks):
         node, is_again = function.node, function.node in interpreter.entered
         allowance = _FROM_A_FUNCTION + _FOR_EACH_LINE * ((node.end_lineno or 0) - node.lineno)
-        if node not in clocks:  # there may be many callers, so they share one allowance
+        if node not in holders:  # there may be many callers, so they share one allowance
             allowance = min(allowance, for_callers)
             lines = source.rows[node.lineno - 1 : node.end_lineno]
             if allowance <= 0 or not any(_MAY_USE_A_GPU.search(text) for _, text in lines):
@@ -93,7 +94,7 @@ def read_program(source: Source, project: Project) -> Program:
                 timeline.regions = [
                     each for each in timeline.regions if each.stop.place.statement not in timed
                 ]
-            for_callers -= 0 if node in clocks else interpreter.spent
+            for_callers -= 0 if node in holders else interpreter.spent
             timed.update(region.stop.place.statement for region in timeline.regions)
     for statement, call in (each for found in clocks.values() for each in found):
         if call not in interpreter.called:

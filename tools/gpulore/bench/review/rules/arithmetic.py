@@ -204,7 +204,7 @@ def _name(unit: float) -> str:
 def _unit_meant(label: Label) -> float | None:
     """The unit that the text after or before the figure states, or else its name."""
     units = _RATES if label.reading.is_rate else {size: pattern for size, (_, pattern) in _TIMES.items()}
-    forms = [(r"\s*(?:{})(?![\w=:])", label.after), (r".*[(\[](?:{})[)\]]\W*$", label.before)]
+    forms = [(r"\s*[(\[]?(?:{})(?![\w=:])", label.after), (r".*[(\[](?:{})[)\]]\W*$", label.before)]
     if label.reading.is_rate:
         forms += [(r"(?:.*\W)?(?:{})\W*$", label.before), (r"(?:.*_)?(?:{})$", label.name)]
     else:

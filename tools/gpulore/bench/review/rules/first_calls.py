@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Mapping
 from math import prod
 
@@ -20,7 +21,7 @@ _COLD = re.compile(
     re.I,
 )
 _COLD_IN_PROSE = re.compile(r"cold|first.(call|run)|compil(ation|e.time)|start.?up|def _?warm", re.I)
-_OWN_LIBRARY = re.compile("conv|attention|fft")  # no other operation loads their kernels
+_OWN_LIBRARY = re.compile(r"conv|attention|fft|\.apply")  # no other operation loads their kernels
 _MANY_CALLS, _SHORT_TRAINING = 1000, 100
 _MOST_ARMS = 8  # earlier uses that are looked at, since some may lie in another arm of a condition
 _ANY, _MUCH, _UNREAD, _COMPILED = (object() for _ in range(4))
@@ -69,7 +70,7 @@ def no_warm_up(timeline: Timeline) -> Iterator[Fault]:
     for region in _meant_to_be_warm(timeline):
         if any(step.compiles for step in region.work) or not _is_cold(region):
             continue
-        has_context = next(iter(_by_use(timeline).get(_ANY, ())), region.stop).index < region.start.index
+        has_context = _has_run(region, _ANY)
         first = next((step for step in region.work if step.kind is not Kind.FILL or not has_context), None)
         if first is None or (first.guessed and not any(step.is_heavy for step in region.work)):
             continue
@@ -112,10 +113,10 @@ def _by_use(timeline: Timeline) -> Mapping[Hashable, list[Step]]:
 
 def _has_run(region: Region, use: Hashable) -> bool:
     """Whether, on some run, ``use`` comes before the region."""
-    earliest = _by_use(region.timeline).get(use, ())[:_MOST_ARMS]
-    return use in region.timeline.warm or any(
-        step.index < region.start.index and not step.excludes(region.start) for step in earliest
-    )
+    steps = _by_use(region.timeline).get(use, [])
+    end = bisect_left(steps, region.start.index, key=lambda step: step.index)
+    near_ends = (*steps[: min(end, _MOST_ARMS)], *steps[max(end - _MOST_ARMS, 0) : end])
+    return use in region.timeline.warm or any(not step.excludes(region.start) for step in near_ends)
 
 
 def _is_cold(region: Region) -> bool:
@@ -123,6 +124,8 @@ def _is_cold(region: Region) -> bool:
     work, whole = region.work, region.timeline.whole
     repeats = (loop for step in work for loop in step.loops if loop.over is Over.REPEATS and loop.count != 1)
     is_benchmark = region.averaged or (region.divided and any(repeats))
+    if whole and not _has_run(region, _ANY):
+        return True
     if models := [step.what for step in work if step.kind in (Kind.MODEL, Kind.GENERATE)]:
         is_ours = whole or getattr(models[0], "is_new", False) or is_benchmark
         names = (getattr(each, "name", each) for each in models)  # called before it was known for a model
@@ -136,8 +139,14 @@ def _is_cold(region: Region) -> bool:
     main = [step for step in work if step.is_heavy] or work
     builds_each = main[0].library != "torch"  # CuPy and JAX compile a kernel for each operation
     has_own_library = _OWN_LIBRARY.search(str(main[0].what)) and not _has_run(region, Kind.MODEL)
-    is_fresh = builds_each or main[0].what == "matmul" or has_own_library or not _has_run(region, _MUCH)
-    return is_fresh and not any(_has_run(region, step.what) for step in main)
+    is_fresh = (
+        builds_each
+        or main[0].what in ("matmul", "backward")
+        or has_own_library
+        or not _has_run(region, _MUCH)
+    )
+    new = {step.what for step in main if not _has_run(region, step.what)}
+    return is_fresh and len(new) >= min(len({step.what for step in main}), 2)
 
 
 @rule("error", GuideClaim.FIRST_CALLS)
@@ -217,11 +226,8 @@ def is_cold_on_purpose(region: Region) -> bool:
     alike = region.timeline.grouped(region.timeline.regions, _its_work)[_its_work(region)[0]]
     for other in alike[-_MOST_ARMS:] if region.calls(last) == 1 and not region.averaged else ():
         if other.start.index >= region.stop.index and other.start.stack != region.start.stack:
-            again = (step for step in other.work if step.what == last.what)
-            if any(
-                step.kind is not Kind.OPERATION or step.compiles or step.operands == last.operands
-                for step in again
-            ):
+            is_one_thing = any(step.compiles or not isinstance(step.what, str) for step in region.work)
+            if is_one_thing or any(other.work[at].operands == region.work[at].operands for at in (0, -1)):
                 return True
     return False
 
