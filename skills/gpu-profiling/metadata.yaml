@@ -33,6 +33,7 @@ claims:
   profile-warm-up: {source: torch-2.16.0-profiler, at: {symbol: schedule}}
   profile-which-tool: {advice: 'a trace shows when each kernel ran, and counters show what it did'}
   profile-last-cycle: {source: torch-2.16.0-profiler, at: {symbol: _KinetoProfile.export_chrome_trace}}
+  profile-loop: {advice: 'a record lets anyone judge the result again, and two changes at once hide which one helped'}
   profile-no-wait: {advice: 'each wait empties the GPU''s queue, so the next step starts on an idle GPU'}
   profile-nvtx: {advice: its trace has no other mark of where a step begins}
   profile-shapes: {source: torch-2.16.0-profiler, at: {lines: 330-333}}

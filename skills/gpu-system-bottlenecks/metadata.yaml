@@ -164,6 +164,7 @@ claims:
   ranks-what-to-report: {advice: 'fixed costs set a small message''s time, and one rank sends nothing'}
   system-by-hand: {advice: the GPU is idle until that thread launches its next kernel}
   system-confirm: {advice: 'a trace shows that the cause is gone, but its times include the profiler'}
+  system-loop: {advice: 'a record lets anyone judge the result again, and two changes at once hide which one helped'}
   system-rules: {advice: 'each sums up a part of the references, which give the reasons and the evidence'}
   system-utilization: {source: nvml-13.5, at: {lines: 239-247}}
   system-utilization-reading: {advice: 'the figure counts time in which any kernel ran, however small'}

@@ -60,6 +60,7 @@ claims:
   do-bench-events: {source: triton-3.9.0, at: {lines: 351-357}, check: side-stream}
   cupti-timestamps: {source: cupti-13.5, at: {lines: 3784-3796}}
   design-best-of-many: {advice: the winner is in part the one with the luckiest noise}
+  design-loop: {advice: 'a record lets anyone judge the result again, and two changes at once hide which one helped'}
   design-process-speed: {advice: placement in memory and the choices of an autotuner last as long as the process}
   design-rules: {advice: 'each sums up a part of the references, which give the reasons and the evidence'}
   device-or-wall: {advice: "kernel time cannot show a gain on the host, and wall time blurs a short kernel"}

@@ -51,6 +51,7 @@ claims:
   serve-count-tokens: {source: vllm-0.35.0-serve, at: {lines: 660-675}}
   serve-itl-gaps: {source: vllm-0.35.0-benchmarking, at: {lines: 226-230}}
   serve-load-symptoms: {advice: a wait before the first token and a wait between tokens have different causes}
+  serve-loop: {advice: 'a record lets anyone judge the result again, and two changes at once hide which one helped'}
   serve-loop-terms: {advice: 'these are the usual terms, for whether answers govern arrivals'}
   serve-match-hit-rate: {advice: 'a hit skips part of prefill, so the hit rate sets how much work the server does'}
   serve-network-share: {advice: 'a light load does not queue, so what differs is the way to the server'}

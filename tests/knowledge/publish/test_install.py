@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -51,6 +52,35 @@ def test_status_and_sources_are_readable(install, to):
     text = (to / "timing/PROVENANCE.md").read_text("utf-8")
     for expected in ("status: candidate", "not_run", SHA256, "pkg:pypi/timer@1.2.0", "| H100 | reproduced |"):
         assert expected in text
+
+
+def test_a_page_opens_with_its_conditions_and_the_way_to_its_evidence(cli, to):
+    cli("install", "--to", to, "--skill", "gpu-system-bottlenecks")
+    top = (to / "gpu-system-bottlenecks/references/several-gpus.md").read_text("utf-8").splitlines()[:8]
+    assert [line.partition(":")[0] for line in top[2:6]] == [
+        "- status",
+        "- use when",
+        "- prerequisites",
+        "- failure modes",
+    ]
+    assert top[-1].endswith("[PROVENANCE.md](../PROVENANCE.md).")
+    assert "[PROVENANCE.md](PROVENANCE.md)" in (to / "gpu-system-bottlenecks/SKILL.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("python", "expected"),
+    [("home/work/.venv/python", "./.venv/python"), ("home/my tools/python", "~/'my tools/python'")],
+)
+def test_a_skill_says_how_to_start_gpulore_and_names_no_home(
+    cli, tmp_path, home, monkeypatch, python, expected
+):
+    (home / "work").mkdir(parents=True)
+    monkeypatch.chdir(home / "work")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / python))
+    cli("install", "--project", "--agent", "claude", "--skill", "gpu-profiling")
+    assert f"run `{expected} -m gpulore` in" in Path(".claude/skills/gpu-profiling/SKILL.md").read_text(
+        "utf-8"
+    )
 
 
 def test_footnotes_are_short_labels_and_provenance_has_them_whole(install, team, to):
@@ -144,7 +174,7 @@ def test_an_upgrade_adds_changes_and_removes_files(install, team, to):
     assert install() == (0, "updated", [])
     assert sorted(snapshot(to / "timing")) == recorded(team)["skills"][0]["files"]
     installed, source = (file.read_bytes() for file in (to / "timing/references/flushing.md", team / GUIDE))
-    assert installed.partition(b"[^flush]:")[0] == source.partition(b"[^flush]:")[0]
+    assert source.partition(b"\n")[2].partition(b"[^flush]:")[0] in installed
     assert b"News." in installed
 
 

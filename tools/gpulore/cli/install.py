@@ -18,6 +18,7 @@ from gpulore.knowledge.publish.install import (
     choose,
     concerns,
     install,
+    own_command,
     require_fresh_records,
     skills_folder,
 )
@@ -73,7 +74,10 @@ def command(
     scope = Path() if project else None
     folders = [to.expanduser()] if to else [skills_folder(agent, scope) for agent in agents or AGENTS]
     distinct = {folder.resolve(): folder for folder in folders}.values()
-    outcomes = [outcome for folder in distinct for outcome in install(library, skills, folder, force=force)]
+    start = own_command(scope) if path is None else None
+    outcomes = [
+        each for folder in distinct for each in install(library, skills, folder, force=force, command=start)
+    ]
     if output_format == "json":
         print_json({"skills": [outcome._asdict() | {"path": str(outcome.path)} for outcome in outcomes]})
     else:

@@ -13,8 +13,9 @@ from gpulore.knowledge.derived.markup import link, relative_url, table
 from gpulore.knowledge.library.layout import METADATA
 from gpulore.knowledge.library.model import Library, Reference, Skill, Source
 from gpulore.knowledge.markdown.document import Document
-from gpulore.knowledge.markdown.edit import set_footnotes
+from gpulore.knowledge.markdown.edit import append_paragraph, join_lines, set_footnotes
 from gpulore.knowledge.markdown.elements import Link, composed
+from gpulore.knowledge.markdown.outline import read_headings
 from gpulore.knowledge.pins.marked import claims_in
 from gpulore.knowledge.publish.relink import relink
 from gpulore.support.errors import GpuloreError
@@ -22,6 +23,7 @@ from gpulore.support.expectation import EXPECTED
 from gpulore.support.files import read_bytes
 from gpulore.support.records import dump_json
 from gpulore.support.render import markdown_text
+from gpulore.support.report import code_span
 
 
 class Bundled(NamedTuple):
@@ -29,14 +31,19 @@ class Bundled(NamedTuple):
     executable: bool = False
 
 
-def bundle(skill: Skill, library: Library) -> dict[str, Bundled]:
-    """The content of each installed file, by name. Markdown becomes UTF-8, however it was saved."""
+def bundle(skill: Skill, library: Library, command: str | None = None) -> dict[str, Bundled]:
+    """The content of each installed file, by name. Markdown becomes UTF-8, however it was saved.
+
+    ``command`` starts gpulore, and is for a skill that tells the agent to run it.
+    """
+    notes = _notes(skill, command) if skill.metadata else {}
     documents = {document.path: document for document in skill.documents}
     files = {}
     for file in copied_files(skill, library):
         path = library.root / skill.path_of(file)
         if document := documents.get(skill.path_of(file)):
-            files[file] = Bundled(_self_contained(document, skill, library).encode())
+            text = _self_contained(document, skill, library)
+            files[file] = Bundled(_under_title(text, notes.get(document.path)).encode())
         else:
             files[file] = Bundled(read_bytes(path), os.name == "posix" and bool(path.stat().st_mode & 0o100))
     written = {PROVENANCE: "\n\n".join(_provenance(skill, library))} if skill.metadata else {}
@@ -48,6 +55,34 @@ def bundle(skill: Skill, library: Library) -> dict[str, Bundled]:
             raise GpuloreError(cause, path=skill.path_of(file), hint="Rename this one.")
         files[file] = Bundled(f"{text}\n".encode())
     return {composed(file): content for file, content in files.items()}
+
+
+def _notes(skill: Skill, command: str | None) -> dict[str, str]:
+    """By path, what an agent must know before it follows a page, since it will not open the metadata."""
+
+    def evidence(path: str) -> str:
+        return f"Each claim's evidence is in {link(PROVENANCE, skill.path_of(PROVENANCE), path)}."
+
+    start = f"If `gpulore` is not on the PATH, run {code_span(command)} in its place. " if command else ""
+    notes = {skill.path: start + evidence(skill.path)}
+    for each in skill.references:
+        conditions = {f"condition {c.number}, open": c.text for c in each.open_conditions}
+        facts = _facts({"status": each.status, **conditions, **each.applicability})
+        notes[each.file] = f"{facts}\n\n{evidence(each.file)}"
+    return notes
+
+
+def _under_title(text: str, note: str | None) -> str:
+    """Without a title line, the note goes at the end."""
+    if not note:
+        return text
+    lines = text.split("\n")
+    title = next((each.line for each in read_headings(text) if lines[each.line - 1].startswith("# ")), None)
+    if title is None:
+        return append_paragraph(text, note)
+    return join_lines(
+        [*lines[:title], "", note, *([""] if any(lines[title : title + 1]) else []), *lines[title:]]
+    )
 
 
 def _self_contained(document: Document, skill: Skill, library: Library) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import os
+import shlex
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
@@ -123,9 +125,20 @@ def choose(library: Library, path: Path, names: Sequence[str]) -> list[Skill]:
     return skills
 
 
-def install(library: Library, skills: Sequence[Skill], folder: Path, *, force: bool) -> list[Outcome]:
+def own_command(project: Path | None) -> str:
+    """A shell command that starts this gpulore. A skill may be committed, so it names no home folder."""
+    python = Path(sys.executable)
+    for prefix, folder in (("./", project and project.absolute()), ("~/", Path.home())):
+        if folder and python.is_relative_to(folder):
+            return f"{prefix}{shlex.quote(python.relative_to(folder).as_posix())} -m gpulore"
+    return f"{shlex.quote(python.as_posix())} -m gpulore"
+
+
+def install(
+    library: Library, skills: Sequence[Skill], folder: Path, *, force: bool, command: str | None = None
+) -> list[Outcome]:
     _require_apart(library, skills, folder)
-    bundles = {skill.name: bundle(skill, library) for skill in skills}
+    bundles = {skill.name: bundle(skill, library, command) for skill in skills}
     outcomes = []
     with transaction(folder) as changes:
         recorded = _recorded_hashes(folder / RECEIPT, force)
