@@ -173,6 +173,10 @@ def test_coverage_is_a_picture_with_its_gaps(team_site):
         assert (cells.count("gl-covered"), cells.count("gl-gap")) == (2, 28)
 
 
+def test_coverage_counts_the_sentences_without_a_label(team_site):
+    assert "1 of 6" in Html(team_site / "docs/skill-coverage.html").text
+
+
 def test_a_source_lists_the_claims_that_rest_on_it(team_site):
     text = " ".join(Html(team_site / "knowledge/sources.html").text.split())
     assert re.search(

@@ -34,7 +34,7 @@ def generated_pages(
     }
     written |= {f"gpulore/rules/{name}.md": text for name, text in rule_pages.pages().items()}
     if library.adopted:
-        written[COVERAGE_PAGE] = coverage_page(coverage)
+        written[COVERAGE_PAGE] = coverage_page(coverage, library)
     if not Addresses(library).is_public(HOME):
         written[HOME] = f"# {markdown_name(settings.name)}\n\n{markdown_text(settings.description)}\n"
     return written

@@ -10,14 +10,17 @@ from gpulore.knowledge.derived.generated import KINDS, cells_in_words, claims_in
 from gpulore.knowledge.derived.markup import link, table
 from gpulore.knowledge.library.axes import layer_label
 from gpulore.knowledge.library.layout import COVERAGE, COVERAGE_PAGE
+from gpulore.knowledge.library.model import Library
+from gpulore.knowledge.markdown.document import Document
+from gpulore.knowledge.markdown.elements import composed
 from gpulore.support.render import markdown_name, markdown_text
 
 
-def coverage_page(found: Coverage) -> str:
-    return "\n\n".join(_parts(found)) + "\n"
+def coverage_page(found: Coverage, library: Library) -> str:
+    return "\n\n".join(_parts(found, library)) + "\n"
 
 
-def _parts(found: Coverage) -> Iterator[str]:
+def _parts(found: Coverage, library: Library) -> Iterator[str]:
     yield "# Skill coverage"
     yield f"{totals(found)} {link('coverage.json', COVERAGE, COVERAGE_PAGE)} is for programs."
     yield "## Search space"
@@ -34,8 +37,12 @@ def _parts(found: Coverage) -> Iterator[str]:
     )
     if found.references:
         yield "## References"
-        columns = ["Reference", "Owner", "Status", "Section", "Cells", "Claims"]
-        yield table(columns, map(_reference_row, found.references))
+        columns = ["Reference", "Owner", "Status", "Section", "Cells", "Claims", "Unlabelled"]
+        documents = {composed(each.file): each.document for each in library.references}
+        yield table(
+            columns, ([*_reference_row(each), _unlabelled(documents[each.path])] for each in found.references)
+        )
+        yield "Unlabelled counts the sentences and table rows without a footnote, signposts among them."
     if pending := [*_pending(found)]:
         yield "## Open conditions and proposals"
         yield "\n".join(pending)
@@ -67,6 +74,16 @@ def _reference_row(reference: ReferenceEntry) -> list[str]:
         markdown_text(cells_in_words(reference)),
         claims_in_words(reference),
     ]
+
+
+def _unlabelled(document: Document | None) -> str:
+    """Such as "3 of 40". A marker anywhere in a row, or in its table's header, labels the row."""
+    if document is None:
+        return ""
+    labelled = [bool(each.markers) for each in document.sentences if each.kind in ("paragraph", "item")]
+    marked = {marker.line for marker in document.markers}
+    labelled += [bool({row.line, each.header.line} & marked) for each in document.tables for row in each.rows]
+    return f"{labelled.count(False)} of {len(labelled)}"
 
 
 def _check_row(check: CheckEntry) -> list[str]:
