@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   data-and-storage:
-    version: 1.2.2
+    version: 1.2.3
     status: candidate
     empirical: not_run
     scope: general
@@ -171,6 +171,7 @@ claims:
   bind-one-cpu: {source: hwloc-2.15-manual, at: {page: '141:1472-1907'}}
   data-busy-workers: {advice: more workers cannot help when they have no core left}
   # Added for skills/gpu-system-bottlenecks/references/data-and-storage.md
+  data-symptoms: {advice: each row sums up the section that it links}
 
   # Added for skills/gpu-system-bottlenecks/references/host.md
 
