@@ -599,6 +599,56 @@ sources:
 
   # Added for skills/gpu-profiling/references/kernel-bounds.md
 
+  # Added for skills/gpu-profiling/references/what-is-good.md
+  aiconfigurator-0.12.0-a100:
+    title: AIConfigurator
+    version: 0.12.0
+    licence: Apache-2.0
+    package: pkg:pypi/aiconfigurator-core@0.12.0?file_name=aiconfigurator_core-0.12.0-cp311-abi3-manylinux_2_28_x86_64.whl
+    path: aiconfigurator_core/systems/a100_sxm.yaml
+    sha256: b322d16e565e2f7e7d9fe23efee32bbabf24b7186d9dbc58ea5c5b9e35a2fe30
+  aiconfigurator-0.12.0-h100:
+    title: AIConfigurator
+    version: 0.12.0
+    licence: Apache-2.0
+    package: pkg:pypi/aiconfigurator-core@0.12.0?file_name=aiconfigurator_core-0.12.0-cp311-abi3-manylinux_2_28_x86_64.whl
+    path: aiconfigurator_core/systems/h100_sxm.yaml
+    sha256: 5c5fbca6274dbc035cd13130aafa8ad0537b232bd4c842246f2613ba358283e7
+  aiconfigurator-0.12.0-h200:
+    title: AIConfigurator
+    version: 0.12.0
+    licence: Apache-2.0
+    package: pkg:pypi/aiconfigurator-core@0.12.0?file_name=aiconfigurator_core-0.12.0-cp311-abi3-manylinux_2_28_x86_64.whl
+    path: aiconfigurator_core/systems/h200_sxm.yaml
+    sha256: 142584d6bddd98207fd04e844029b0ba5d6fcd4c6f41016c5e77f0cbe4053614
+  aiconfigurator-0.12.0-b200:
+    title: AIConfigurator
+    version: 0.12.0
+    licence: Apache-2.0
+    package: pkg:pypi/aiconfigurator-core@0.12.0?file_name=aiconfigurator_core-0.12.0-cp311-abi3-manylinux_2_28_x86_64.whl
+    path: aiconfigurator_core/systems/b200_sxm.yaml
+    sha256: 4a0735d6b4055aefc873f11d105838c3b7991b37d43262d48245786f22a3353d
+  aiconfigurator-0.12.0-l40s:
+    title: AIConfigurator
+    version: 0.12.0
+    licence: Apache-2.0
+    package: pkg:pypi/aiconfigurator-core@0.12.0?file_name=aiconfigurator_core-0.12.0-cp311-abi3-manylinux_2_28_x86_64.whl
+    path: aiconfigurator_core/systems/l40s.yaml
+    sha256: f526e6735f407cf92af7c5a45e4fc51bcda3128a793e17a4bb90d1a920c314c9
+  aiconfigurator-0.12.0-l4:
+    title: AIConfigurator
+    version: 0.12.0
+    licence: Apache-2.0
+    package: pkg:pypi/aiconfigurator-core@0.12.0?file_name=aiconfigurator_core-0.12.0-cp311-abi3-manylinux_2_28_x86_64.whl
+    path: aiconfigurator_core/systems/l4.yaml
+    sha256: b04da82cf260c154c9bdfc24aafa7c59af5caed97010fef79f0dafafe6172a9b
+  nccl-tests:
+    title: nccl-tests
+    version: 2.19.6
+    licence: BSD-3-Clause
+    url: https://raw.githubusercontent.com/NVIDIA/nccl-tests/v2.19.6/README.md
+    unpinned: Only in its repository; nobody has downloaded it with gpulore yet.
+
   # Added for skills/gpu-profiling/SKILL.md
 
   # Added for skills/gpu-system-bottlenecks/references/data-and-storage.md

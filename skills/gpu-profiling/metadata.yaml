@@ -27,6 +27,16 @@ references:
       use_when: One kernel takes much of the time, and you need to know what limits it and what to change.
       prerequisites: The kernel's shapes and dtype. Counters need Nsight Compute and the rights to read them.
       failure_modes: A floor from bytes ignores caches, and a measured peak lies below the data sheet's.
+  what-is-good:
+    version: 0.1.0
+    status: candidate
+    empirical: not_run
+    scope: general
+    matrix: {section: GPU profiling, layers: [accelerator], stages: [diagnose, verify]}
+    applicability:
+      use_when: You have a bandwidth, a FLOP rate or a decode time, and need to know how far it is from the best.
+      prerequisites: The exact model of your card, and the bytes or FLOPs of your work.
+      failure_modes: PCIe and NVL versions of a card, and a lower power limit, give other figures. No collective was measured.
 claims:
   profile-top-down: {advice: "a region's share of the time bounds what speeding it up can gain", check: amdahl}
   profile-labels: {source: torch-2.16.0-autograd-profiler, at: {lines: 890-892}}
@@ -103,5 +113,21 @@ claims:
   # Added for skills/gpu-profiling/references/choosing-a-profiler.md
 
   # Added for skills/gpu-profiling/references/kernel-bounds.md
+
+  # Added for skills/gpu-profiling/references/what-is-good.md
+  good-a100: {source: aiconfigurator-0.12.0-a100, at: {lines: 6-19}}
+  good-h100: {source: aiconfigurator-0.12.0-h100, at: {lines: 6-20}}
+  good-h200: {source: aiconfigurator-0.12.0-h200, at: {lines: 6-20}}
+  good-b200: {source: aiconfigurator-0.12.0-b200, at: {lines: 8-23}}
+  good-l40s: {source: aiconfigurator-0.12.0-l40s, at: {lines: 6-20}}
+  good-l4: {source: aiconfigurator-0.12.0-l4, at: {lines: 9-23}}
+  good-network: {source: aiconfigurator-0.12.0-h100, at: {lines: '18'}}
+  good-nccl-tests: {source: nccl-tests}
+  good-twice: {advice: 'makers quote both, and each doubles the figure'}
+  good-decode-floor: {advice: together they are far larger than any cache on the chip}
+  good-decode-count: {advice: only the bytes that a step reads cost it time}
+  good-decode-arithmetic: {advice: 'FLOPs grow with the batch, and the bytes of the weights do not'}
+  good-decode-above: {advice: no step can read its bytes faster than the memory gives them}
+  good-busbw: {advice: the test uses the same links with none of your code}
 
   # Added for skills/gpu-profiling/SKILL.md
