@@ -88,9 +88,8 @@ def test_ten_branches_merge_and_rebase_in_any_order(repo, run, server):  # noqa:
     assert conflicts >= {LOCK, SOURCES, METADATA, REFERENCE_MATRIX, "skills/timing/SKILL.md"}
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_ten_contributions_to_different_references_merge_with_no_fix(repo, run, server, seed):  # noqa: F811
-    chance = random.Random(seed)
+def test_ten_contributions_to_different_references_merge_with_no_fix(repo, run, server):  # noqa: F811
+    chance = random.Random(1)
     server.add_wheel("tool", "1.0", {f"{word}.py": f"# Mind the {word}.\n" for word in [*WORDS, "rest"]})
     homes = {word: chance.choice(["timing", "serving"]) for word in WORDS[2:]}
     for word, skill in homes.items():

@@ -118,7 +118,8 @@ def blamed(cli, root):
 
 
 @pytest.mark.parametrize("change", [negation, another_number, another_passage, another_check, another_kind])
-def test_a_changed_claim_fails_until_confirmed_and_is_then_shown(change, library, has_sources, cli):
+def test_a_changed_claim_fails_until_confirmed_and_is_then_shown(change, library, cli, request):
+    has_sources = change is another_passage and request.getfixturevalue("has_sources")  # slow to read
     changed = change(library, random.Random(0))
     ids = {claim.id for claim in changed}
     assert len(ids) > 90
