@@ -7,7 +7,7 @@ import pytest
 
 from gpulore.knowledge.markdown.code_blocks import blocks_titled, with_code
 from gpulore.support.records import dump_json
-from tests.bench.probe.synthetic import experiment_record
+from tests.bench.probe.synthetic import experiment_record, gpu_record
 from tests.files import snapshot, write
 from tests.knowledge.rules.trees import (
     CLOCKS,
@@ -140,6 +140,20 @@ def test_results_of_earlier_code_stop_counting(base, cli):
     add_record(base, card="H100", code=code, speedup=3)
     assert left_after_confirming(cli, base) == {"unheld-figure"}
     assert "max(iter(values))" in read(base, CLOCKS)
+
+
+def test_a_built_in_checks_records_stand_in_only_until_its_experiment_has_one(sample, cli):
+    def footnote(*options):
+        cli("cite", "graph", *options)
+        return read(sample, CLOCKS).partition("[^graph]: ")[2]
+
+    file = EXPERIMENT.replace("one-pass", "launches")
+    write(sample, {file: CODE, "knowledge/evidence/old.json": dump_json(gpu_record("launches"))})
+    replace(sample, CLOCKS, "Keep the raw", "It is slower.[^graph] Keep the raw")
+    assert footnote("--experiment", file, "--slower-by", "50").startswith("Unverified")
+    assert "the code shown has no record yet" in footnote("--slower-by", "2")
+    write(sample, {EXPERIMENT_RECORD: dump_json(experiment_record("launches", CODE))})
+    assert footnote().startswith("Probed: `launches` not reproduced on H100. On H100: By wall time")
 
 
 def test_an_experiment_on_the_cpu_says_nothing_of_the_card_beside_it(sample, cli):
