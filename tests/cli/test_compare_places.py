@@ -360,6 +360,10 @@ def test_a_fault_is_one_clear_error(cli, project, arguments, cause):
 
 def test_a_command_that_fails_inside_a_pipe_fails(cli):
     assert "status 1" in cli("compare", "--command", "true", "--command", "false | cat").stderr
+    assert "status 141" in cli("compare", "--command", "true", "--command", "yes | head -1; sleep 1").stderr
+    assert (
+        cli("compare", "--command", "true", "--command", "yes | head -1", "--budget", "0.01").exit_code == 0
+    )
 
 
 @pytest.mark.gpu

@@ -9,7 +9,6 @@ from gpulore.bench.analysis.statistics import (
     Estimate,
     drift,
     estimate_speedup,
-    fewest_pairs,
     is_steady,
     log_evidence,
     median_interval,
@@ -39,7 +38,6 @@ def watched(machine, seed, speedup=1.0, pairs=150):
 def test_evidence_is_the_beta_function():
     assert math.exp(log_evidence(8, 8)) == pytest.approx(256 / 9)
     assert math.exp(log_evidence(3, 10)) == pytest.approx(1024 / (11 * 120))
-    assert (fewest_pairs(0.05), fewest_pairs(0.01)) == (8, 11)
 
 
 def test_a_fair_coin_watched_after_every_toss_is_rejected_at_most_5_percent_of_the_time():

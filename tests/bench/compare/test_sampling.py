@@ -61,7 +61,13 @@ def test_noise_ends_inconclusive_within_the_budget():
 
 
 def test_long_calls_get_an_interval_whatever_the_budget(gpu):
-    assert gpu.compare(gpu.function(2e6), gpu.function(1e6), budget=0.1).verdict == "faster"
+    result = gpu.compare(gpu.function(2e6), gpu.function(1e6), budget=0.1)
+    assert (result.verdict, "a fault on one call in fifty" in str(result.skipped)) == ("faster", True)
+
+
+def test_a_gate_sees_the_kernel_time_of_long_calls_too(gpu):
+    sides = gpu.function(1e5, host_us=9e5), gpu.function(2e5, host_us=5e5)
+    assert "by kernel time" in gpu.compare(*sides, max_slowdown=0.03).record["gate"]["message"]
 
 
 def test_a_kernel_that_costs_more_to_launch_than_it_saves_is_slower_and_the_first_line_has_both(gpu):

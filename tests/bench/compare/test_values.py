@@ -134,6 +134,16 @@ def test_arguments_may_overlap(views):
     assert not codes(compare(np.multiply, np.multiply, views(array())), "error")
 
 
+def test_a_gross_fault_on_the_timed_values_alone_is_no_tie():
+    first = []
+
+    def candidate(x):
+        first[:] = first or [x.copy()]
+        return x * 0 if np.array_equal(x, first[0]) else -x
+
+    assert "mismatch" in codes(compare(np.negative, candidate, array), "error")
+
+
 def test_sides_that_count_their_calls_are_held_to_their_first_ones():
     def counting(step=1, start=0):
         calls = count(start, step)

@@ -12,7 +12,6 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import count
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -57,11 +56,6 @@ def log_evidence(wins: int, pairs: int) -> float:
     """
     beta = math.lgamma(wins + 1) + math.lgamma(pairs - wins + 1) - math.lgamma(pairs + 2)
     return pairs * math.log(2) + beta
-
-
-def fewest_pairs(alpha: float = ALPHA) -> int:
-    """How many pairs it takes to bound the interval at all: 8 at 5%."""
-    return next(n for n in count(1) if log_evidence(0, n) >= -math.log(alpha))
 
 
 def median_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:

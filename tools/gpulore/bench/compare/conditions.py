@@ -9,7 +9,7 @@ from gpulore.bench.analysis.machine import POWER_CAP, known
 from gpulore.bench.analysis.statistics import drift
 from gpulore.bench.compare import codes
 from gpulore.bench.compare.record import Measurement, Samples
-from gpulore.bench.compare.sides.side import SIDES
+from gpulore.bench.compare.sides.side import BUSY, SIDES
 from gpulore.support.findings import Finding
 from gpulore.support.units import count, duration, percent, scaled
 
@@ -87,7 +87,7 @@ def _dearer_launches(measured: Measurement) -> Iterator[Finding]:
     sides, (old_us, new_us) = measured.sides.values(), measured.passes[0].typical
     old, new = (side.launches or 0 for side in sides)
     explained_us = abs(old - new) * _PROFILER_US
-    is_host_bound = any((side.device_us or 0) < 0.8 * side.wall_us for side in sides)
+    is_host_bound = any((side.device_us or 0) < BUSY * side.wall_us for side in sides)
     matters = explained_us > max(measured.options.margin * old_us, abs(old_us - new_us) / 2)
     if measured.traced_before and measured.passes[0].clock == "wall" and is_host_bound and matters:
         yield codes.TRACED_BEFORE.finding(

@@ -30,8 +30,9 @@ _MOST_PAIRS = 20_000
 _WORKER_S = 0.25, 2.0  # the least and the most that one worker is timed for
 _TRIALS_S, _MOST_TRIALS_S = 0.4, 10.0
 _USUAL_TRIALS, _FEWEST_TRIALS = 32, 6
-_STRAY_CALLS = 200  # a fault on one call in fifty escapes so many with a chance of 2%
-_STRAY_S = 0.03, 2.0  # for any candidate, and for one that is about to win or pass
+_REPEATS = 200  # a fault on one call in fifty escapes so many with a chance of 2%
+ENOUGH_REPEATS = 150  # and so many with one of 5%
+_REPEATS_S = 0.03, 2.0  # for any candidate, and for one that is about to win or pass
 _IN_A_ROW, _IN_A_ROW_US = 64, 200_000
 
 GateState = Literal["within", "beyond", "tolerable", "unknown"]
@@ -51,10 +52,13 @@ class Plan:
         usual = min(_USUAL_TRIALS, _MOST_TRIALS_S * max(extra, 1) / trial_s)
         return int(max(_TRIALS_S * extra / trial_s, usual, _FEWEST_TRIALS))
 
-    def stray_calls(self, call_us: float, verdict: SpeedVerdict) -> int:
+    def repeats(self, call_us: float, verdict: SpeedVerdict) -> int:
         """How often to call the candidate again after the timing, with each output checked."""
         matters = verdict is SpeedVerdict.FASTER or self.options.has_gate
-        return min(math.ceil(_STRAY_S[matters] * 1e6 / max(call_us, 1)), _STRAY_CALLS)
+        return min(
+            math.ceil(_REPEATS_S[matters] * max(self.budget_s / BUDGET_S, 1) * 1e6 / max(call_us, 1)),
+            _REPEATS,
+        )
 
     def calls_in_a_row(self, both_us: float) -> int:
         """How often to call sides that keep state, before that is compared."""

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from gpulore.bench.analysis.statistics import FEWEST
 from gpulore.bench.compare.plan import SUSTAINED_US
-from gpulore.bench.compare.sides.side import Block, Reading, Side
+from gpulore.bench.compare.sides.side import BUSY, Block, Reading, Side
 from gpulore.bench.measure.telemetry import Telemetry
 
 SUSTAINED_S = 3 * FEWEST * SUSTAINED_US / 1e6
@@ -20,7 +20,6 @@ _READING_US = 140_000  # NVML renews its reading of the power every 0.1 s, from 
 _NEAR_THE_LIMIT = 0.85
 _CLEARLY_LESS, _CLEARLY_SLOWER = 0.8, 1.08
 _MOST_THROTTLING = 1.5  # a cap slows no code down by more than this factor
-_BUSY = 0.8
 
 
 def cap_could_matter(costs: Sequence[Reading], traces: Sequence[Reading], *, is_same_data: bool) -> bool:
@@ -30,7 +29,7 @@ def cap_could_matter(costs: Sequence[Reading], traces: Sequence[Reading], *, is_
     old, new = traces
     is_same_work = is_same_data and (old.kernels, old.launches) == (new.kernels, new.launches)
     is_close = max(cost.us for cost in costs) < _MOST_THROTTLING * min(cost.us for cost in costs)
-    is_busy = any(trace.us >= _BUSY * cost.us for trace, cost in zip(traces, costs, strict=True))
+    is_busy = any(trace.us >= BUSY * cost.us for trace, cost in zip(traces, costs, strict=True))
     return is_busy and is_close and not is_same_work
 
 

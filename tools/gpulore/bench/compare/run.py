@@ -21,7 +21,7 @@ from gpulore.bench.compare.conditions import is_steady
 from gpulore.bench.compare.judge import judge, stored
 from gpulore.bench.compare.observing import Observations, explain
 from gpulore.bench.compare.options import Options
-from gpulore.bench.compare.plan import Plan
+from gpulore.bench.compare.plan import ENOUGH_REPEATS, Plan
 from gpulore.bench.compare.record import (
     ComparisonRecord,
     InputSummary,
@@ -65,7 +65,7 @@ class Request:
 
 def run_comparison(sides: Sequence[Side], request: Request) -> ComparisonRecord:
     run = _Run(sides, request)
-    for step in (run.check_before, run.warm_up, run.time, run.check_after, run.explain):
+    for step in (run.check_before, run.warm_up, run.time, run.check_after, run.count_work, run.explain):
         step()
         if run.is_refused():
             break
@@ -113,7 +113,7 @@ class _Run:
         request, evidence = self._request, self._evidence
         if "outputs" not in evidence.inventories[0].cannot:
             self._runner = Runner(self._sides, evidence, self._options.fixed, request.metric, request.step)
-            evidence.trials_left = self._plan.trials(self._runner.open(request.clock.now))
+            evidence.trials_left = self._plan.trials(self._runner.run_first_trials(request.clock.now))
         self._findings += request.check_sources()
         self._is_stopped = self.is_refused()
         self._run_guards(lambda guard: guard.before)
@@ -136,13 +136,13 @@ class _Run:
         """
         assert self._runner is not None
         self._reset()
-        self._runner.recheck()
+        self._runner.check_timed_workers()
         if self.is_refused():
             return False
         self._request.step("starting two fresh workers", limited=False)
         for side in self._sides:
             side.restart()
-        self._runner.reopen()
+        self._runner.check_new_workers()
         costs = self._sampler.costs
         self._prepare()
         self._sampler.costs = costs
@@ -228,18 +228,26 @@ class _Run:
         self._reset()
         first = self._sampler.samples(self._passes[0])
         verdict = first.estimate(self._options.alpha).outcome(first.margin(self._options))
-        self._evidence.stray_calls = self._plan.stray_calls(self._sampler.costs[1].us, verdict)
+        self._evidence.repeats = self._plan.repeats(self._sampler.costs[1].us, verdict)
         both_us = sum(cost.us for cost in self._sampler.costs)
         self._evidence.calls_in_a_row = self._plan.calls_in_a_row(both_us)
         self._evidence.trials_left = self._plan.trials(math.inf)
         self._run_guards(lambda guard: guard.after)
+        checked = max((each.trial.calls for each in self._evidence.of_kind("repeat")), default=ENOUGH_REPEATS)
+        if checked < ENOUGH_REPEATS and (verdict == "faster" or self._options.has_gate):
+            self._evidence.skip(
+                "a fault on one call in fifty", f"there was time to check only {checked} calls"
+            )
 
-    def explain(self) -> None:
-        evidence, options = self._evidence, self._options
+    def count_work(self) -> None:
+        evidence = self._evidence
         for outcome in evidence.of_kind("instrumented"):
             self._work = count_work(
                 self._sides[0], outcome.expected, evidence.arguments, self._device.l2_bytes
             )
+
+    def explain(self) -> None:
+        evidence, options = self._evidence, self._options
         if options.explain or options.claims:
             self._request.step("observing with the profiler", limited=False)
             try:

@@ -102,7 +102,9 @@ class Sampler:
         series = Series(
             clock, regime, blocks, rounds=self._plan.rounds_per_worker(costs, calls) if is_long else 1
         )
-        series.least_samples = 1 if self.is_slow and clock == "device" else FEWEST
+        series.least_samples = (
+            1 if self.is_slow and clock == "device" and not self._plan.options.has_gate else FEWEST
+        )
         series.least_s = min(_SECOND_WALL_S, self._plan.budget_s) if clock == "wall" else 0
         return series
 
@@ -141,13 +143,13 @@ class Sampler:
 
     def _add_sample(self, series: Series) -> None:
         outlook = f", up to about {duration(self._left_s * 1e6)} more" if self._left_s else ""
-        doing = f"timing pair {len(series.readings) + 1} by the {series.clock} clock{outlook}"
+        where = f"in pair {len(series.readings) + 1} by the {series.clock} clock{outlook}"
         start, taken = self._now(), [list[Reading]() for _ in self._sides]
         for _ in range(series.rounds):
             order = self._coin.sample(range(len(self._sides)), len(self._sides))
             for index in order:
-                self._step(doing)
                 side, block = self._sides[index], series.blocks[index]
+                self._step(f"timing the {side.role} {where}")
                 if series.regime == "sustained":  # until the clocks have followed the change of load
                     side.time(block._replace(calls=-(-block.calls // 2)))
                 taken[index].append(side.trace(block) if series.clock == "device" else side.time(block))

@@ -9,7 +9,7 @@ from gpulore.bench.compare import codes
 from gpulore.bench.compare.checks.evidence import USERS_VALUES, Evidence
 from gpulore.bench.compare.checks.guards import quality_so_far
 from gpulore.bench.compare.checks.quality import METRICS
-from gpulore.bench.compare.checks.tolerance import allowance, one_rounding
+from gpulore.bench.compare.checks.tolerance import allowed_error, one_rounding
 from gpulore.bench.compare.checks.trials import has_new_values
 from gpulore.bench.compare.record import OutputSummary, Quality, Skipped
 from gpulore.bench.compare.sides.side import SIDES
@@ -145,7 +145,7 @@ def differences(evidence: Evidence) -> Iterator[Finding]:
                 f"The baseline changes {path} in place, so each timed call starts from what the "
                 "last one left there."
             )
-        usual = allowance(one_rounding(evidence.rounding))
+        usual = allowed_error(one_rounding(evidence.rounding))
         for gap in [
             each
             for each in outcome.gaps

@@ -20,7 +20,7 @@ from gpulore.bench.compare.record import Work
 from gpulore.bench.compare.run import require_clock_and_cache
 from gpulore.bench.compare.sampling import Sampler, Series
 from gpulore.bench.compare.sides.programs import Given
-from gpulore.bench.compare.sides.side import Trial
+from gpulore.bench.compare.sides.side import BUSY, Trial
 from gpulore.bench.compare.work import count_work, share_of_limit, why_above_the_limit
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.measure.environment import read_environment
@@ -34,7 +34,6 @@ from gpulore.support.units import count, duration, percent, scaled
 
 _TIMED_S = 0.04
 _TRACES = 2
-_BUSY = 0.8  # below this share of a call, the GPU waits for the host
 
 
 class TimingRecord(Struct, frozen=True):
@@ -168,7 +167,7 @@ def _mean(series: Series) -> tuple[float, float]:
 def _bound(
     work: Work | None, call_us: float, kernel_us: float | None
 ) -> Literal["memory", "arithmetic", "host"] | None:
-    if kernel_us is not None and kernel_us < _BUSY * call_us:
+    if kernel_us is not None and kernel_us < BUSY * call_us:
         return "host"
     if not (work and work.least_us):
         return None

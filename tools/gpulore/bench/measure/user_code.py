@@ -111,11 +111,6 @@ def source_file(function: Any) -> Path | None:
     return None
 
 
-def source_folder(function: Any) -> Path:
-    """The folder of that file, or else the current one."""
-    return (source_file(function) or Path()).parent
-
-
 def is_users_file(filename: str) -> bool:
     is_installed = "site-packages" in filename or "dist-packages" in filename
     return not (is_installed or filename.startswith(_NOT_THE_USERS))

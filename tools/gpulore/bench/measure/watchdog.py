@@ -37,6 +37,7 @@ def hang_error(step: str, limit_s: float) -> GpuloreError:
         f"timed out: no progress for {limit_s:g} s while {step}",
         hint="If it is slow and does not hang, raise --timeout (timeout=).",
         kind="timeout",
+        side=side_in(step),
     )
 
 
@@ -101,3 +102,8 @@ class Watchdog:
             signal.pthread_kill(thread, signal.SIGURG)
         else:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Expired))
+
+
+def side_in(doing: str) -> str | None:
+    """The side that a step is about. Its words are all that outlasts a process which has crashed."""
+    return next((side for side in ("baseline", "candidate") if f"the {side}" in doing), None)

@@ -14,12 +14,12 @@ _NARROW_ERROR = 0.03  # up to this, an error may come from a type as narrow as b
 def _cause(evidence: Evidence, outcome: Outcome) -> str | None:
     """The guard whose business a wrong result is. Only one reports it, so that `--allow` can name it."""
     kind, first = outcome.trial.kind, evidence.outcomes[0]
-    is_judged = kind in ("stray", "instrumented") or (
+    is_judged = kind in ("repeat", "instrumented") or (
         evidence.compares_values and kind not in ("quality", "delayed")
     )
     if (
         not (outcome.fault and is_judged)
-        or _is_prepared(evidence, outcome)
+        or _uses_own_weights(evidence, outcome)
         or _is_the_first_again(evidence, outcome)
     ):
         return None
@@ -38,7 +38,7 @@ def _cause(evidence: Evidence, outcome: Outcome) -> str | None:
     roles = roles - {"change"} or {"state" for _ in roles}
     if kind == "state" or (kind in USERS_VALUES and roles and roles <= {"state", "gradient"}):
         return "state"
-    return "precision" if _is_slight(outcome) and kind != "stray" else "mismatch"
+    return "precision" if _is_slight(outcome) and kind != "repeat" else "mismatch"
 
 
 def _is_slight(outcome: Outcome) -> bool:
@@ -55,7 +55,7 @@ def _is_the_first_again(evidence: Evidence, outcome: Outcome) -> bool:
     A slight one there excuses no gross one elsewhere.
     """
     first = evidence.outcomes[0]
-    if outcome is first or outcome.failure or outcome.trial.kind == "stray":
+    if outcome is first or outcome.failure or outcome.trial.kind == "repeat":
         return False
     if _is_slight(outcome) and (
         first.fault or ("precision" in evidence.allow and outcome.trial.kind not in USERS_VALUES)
@@ -81,11 +81,12 @@ def _is_stored(evidence: Evidence, outcome: Outcome) -> bool:
     return outcome.trial.kind == "fresh" or not any(each.candidate_moved for each in evidence.outcomes)
 
 
-def _is_prepared(evidence: Evidence, outcome: Outcome) -> bool:
-    """Whether the candidate may rightly have missed a change of weights, by keeping them in another form.
+def _uses_own_weights(evidence: Evidence, outcome: Outcome) -> bool:
+    """Whether the candidate reads its own copy of these weights, so that changing the original cannot reach
+    it.
 
-    It may if it holds arrays of its own that are large enough. It must if the weights matter on the given
-    inputs, where it was right.
+    It may if it holds arrays of its own that are large enough. It does if the weights matter to the baseline,
+    and the candidate was right on the given inputs without reading them.
     """
     names = outcome.trial.changes
     if not names or not all(trials.is_weight(evidence, name) for name in names) or outcome.failure:
@@ -111,10 +112,10 @@ def until_a_fault(evidence: Evidence, planned: Iterable[Trial]) -> Iterator[Tria
         if (
             is_varied
             and trials.is_weight(evidence, min(trial.changes))
-            and not _is_prepared(evidence, outcome)
+            and not _uses_own_weights(evidence, outcome)
         ):
             yield trials.zeroed(trial.changes)
-        if _is_prepared(evidence, outcome):
+        if _uses_own_weights(evidence, outcome):
             prepared.update(trial.changes)
             reason = (
                 "the candidate keeps its own form of them, so check it with the weights that it will run on"

@@ -99,8 +99,8 @@ class Evidence:
     arguments: dict[str, Value] = field(default_factory=dict)
     redrawn: set[str] = field(default_factory=set)
     """The arguments that the user's function gives new values."""
-    handed_back: set[str] = field(default_factory=set)
-    """The arrays that it hands out again while it draws others anew, as it does with weights."""
+    reused_arguments: set[str] = field(default_factory=set)
+    """The arrays that it returns on every draw while others are new. They are treated as weights."""
     fixed: set[str] = field(default_factory=set)
     """The arguments and weights that the user has declared fixed."""
     paired: set[str] = field(default_factory=set)
@@ -115,7 +115,7 @@ class Evidence:
     quality: QualityLimit | None = None
     trials_left: int = 0
     """How many more trials on other values the plan has time for."""
-    stray_calls: int = 0
+    repeats: int = 0
     """How often the candidate may be called again, in search of a call that is wrong."""
     calls_in_a_row: int = 0
     """How often both may be called before their state is compared."""
@@ -123,6 +123,9 @@ class Evidence:
     has_tried_everything: bool = False
     """Whether every guard has had its trials before the timing."""
     outcomes: list[Outcome] = field(default_factory=list)
+    """That on the given inputs comes first."""
+    operators: tuple[Operators, Operators] = (Operators(), Operators())
+    """What each side's instrumented call saw."""
     traces: list[Reading] = field(default_factory=list)
     """Each side's latest trace."""
     skipped: dict[str, str] = field(default_factory=dict)
@@ -132,13 +135,6 @@ class Evidence:
     def weights(self) -> dict[str, Value]:
         """The baseline's."""
         return self.inventories[0].weights
-
-    @property
-    def operators(self) -> tuple[Operators, Operators]:
-        """What each side's instrumented call saw."""
-        for outcome in self.of_kind("instrumented"):
-            return outcome.expected.operators or Operators(), outcome.found.operators or Operators()
-        return Operators(), Operators()
 
     @property
     def compares_values(self) -> bool:

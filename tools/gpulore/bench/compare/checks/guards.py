@@ -231,7 +231,7 @@ def _after_many_calls(evidence: Evidence) -> Iterator[Trial]:
     if evidence.is_unrepeatable:
         evidence.skip("the timed calls", "the baseline differs from call to call")
     else:
-        yield Trial("stray", "the same inputs again and again", calls=evidence.stray_calls)
+        yield Trial("repeat", "the same inputs again and again", calls=evidence.repeats)
 
 
 @guard(after=_after_many_calls)
@@ -253,7 +253,7 @@ def mismatch(evidence: Evidence) -> Faults:
         elif any(math.isinf(gap.error.size) and not gap.is_discrete for gap in outcome.wrong):
             yield fault, "Is all of it written?"
         else:
-            yield fault, "It must be right on every call." if outcome.trial.kind == "stray" else _LOSSY
+            yield fault, "It must be right on every call." if outcome.trial.kind == "repeat" else _LOSSY
 
 
 @guard(claim=GuideClaim.TF32)

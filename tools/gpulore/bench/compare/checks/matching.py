@@ -1,4 +1,4 @@
-"""Measures how far the candidate's results lie from the baseline's, and how far they may."""
+"""Decides whether a result matches the baseline's, with further calls where its own error is in doubt."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gpulore.bench.compare.checks.evidence import USERS_VALUES, Evidence, Gap, Misfit
-from gpulore.bench.compare.checks.tolerance import allowance, fixed_allowance, one_rounding
+from gpulore.bench.compare.checks.tolerance import allowed_error, fixed_error, one_rounding
 from gpulore.bench.compare.sides.side import SAMPLE, STATE_SAMPLE, Effect, Part, Trial
 from gpulore.bench.measure import values
 from gpulore.bench.measure.arrays import is_array
@@ -18,6 +18,7 @@ from gpulore.support.errors import GpuloreError
 
 _NUDGES = 6  # a scalar's error is a single random number, so the baseline's own is the largest of several
 _CONFIRMATIONS = 3
+_FLIP = 0.1  # a tie that falls the other way changes a part by less
 # A part that moves so much within rounding is a true zero, such as a bias's gradient before a norm.
 _ALL_NOISE = 0.7
 _GROSS = 0.05  # a baseline that differs from itself by more is random, and not merely unordered in its sums
@@ -75,7 +76,9 @@ class Matcher:
         }
 
     def _beyond_rounding(self, first: dict[str, Part], errors: dict[str, Error]) -> set[str]:
-        return {path for path, error in errors.items() if error.exceeds(allowance(self._floor(first[path])))}
+        return {
+            path for path, error in errors.items() if error.exceeds(allowed_error(self._floor(first[path])))
+        }
 
     def _floor(self, part: Part, least: float = 0) -> Error:
         own = rounding_of(part.values)
@@ -105,7 +108,7 @@ class Matcher:
             gaps = [gap.allowing(gap.error) if gap.own.typical > _ALL_NOISE else gap for gap in gaps]
         if is_first:
             self._allowed = {"": Error()} | {gap.path: gap.allowed for gap in gaps}
-        if any(gap.is_wrong for gap in gaps) and self._agrees_nearby(trial, gaps):
+        if any(gap.is_wrong for gap in gaps) and self._agrees_nearby(trial, expected, gaps):
             gaps = [gap.allowing(gap.error) for gap in gaps]
         return tuple(misfits), tuple(gaps)
 
@@ -136,9 +139,9 @@ class Matcher:
             if ours and theirs and (not misfit or misfit.is_only_narrower):
                 are_tied = ours.picked is not None and values.same(ours.picked, theirs.picked)
                 error = Error() if are_tied else error_of(ours.values, theirs.values)
-                allowed = allowance(self._floor(ours, self._least_step(trial)))
+                allowed = allowed_error(self._floor(ours, self._least_step(trial)))
                 if tolerance is not None:
-                    fixed = fixed_allowance(tolerance)
+                    fixed = fixed_error(tolerance)
                     allowed = fixed if trial.kind in USERS_VALUES else allowed.at_least(fixed)
                 spread = moments(ours.values)[1] if error.size else 1.0
                 gaps.append(
@@ -209,8 +212,9 @@ class Matcher:
             is_first = False
         return gaps
 
-    def _agrees_nearby(self, trial: Trial, gaps: Sequence[Gap]) -> bool:
-        """Whether the fault goes away when the values move within their rounding, as a tie that flipped does.
+    def _agrees_nearby(self, trial: Trial, first: Effect, gaps: Sequence[Gap]) -> bool:
+        """Whether a small fault repeats, and goes away when the values move within their rounding, as a tie
+        does.
 
         A call on the given values comes between, or a stale answer would be a right one.
         """
@@ -218,7 +222,15 @@ class Matcher:
         is_fixed = evidence.tolerance is not None and trial.kind in USERS_VALUES
         if evidence.is_unrepeatable or not evidence.compares_values or is_fixed or trial.keeps_output:
             return False
+        if any(gap.is_wrong and gap.error.typical > _FLIP for gap in gaps):
+            return False
         allowed = {gap.path: gap.allowed for gap in gaps}
+        self._run(1, Trial())
+        again = self._run(1, replace(trial, mode="plain"))
+        if not isinstance(again, Effect) or not any(
+            gap.is_wrong for gap in self._measure(trial, first, again)[1]
+        ):
+            return False  # it is wrong only now and then
         for number in range(_CONFIRMATIONS):
             nearby = replace(trial, nudge=(_NUDGES + number, self._least_step(trial)), mode="plain")
             self._run(1, Trial())
@@ -244,16 +256,16 @@ class Matcher:
             for each in o.gaps
         )
         if own.typical < _GROSS:
-            return gap._replace(own=own, allowed=gap.allowed.at_least(allowance(own)))
+            return gap._replace(own=own, allowed=gap.allowed.at_least(allowed_error(own)))
         slack = math.exp(0.1 + 6 / math.sqrt(values.size(part.values) or 1))
         is_alike = own.typical / slack <= theirs.typical <= own.typical * slack
         if is_alike and not agreed_at_first:
             return gap._replace(
-                own=own, allowed=Error(own.typical * slack, max(allowance(own).worst, gap.allowed.worst))
+                own=own, allowed=Error(own.typical * slack, max(allowed_error(own).worst, gap.allowed.worst))
             )
         return gap
 
-    def compare_strays(self, trial: Trial, found: Effect, baselines: Callable[[], Effect]) -> Faults:
+    def compare_repeats(self, trial: Trial, found: Effect, baselines: Callable[[], Effect]) -> Faults:
         """Hold the farthest of the candidate's many calls to its own first result, which has been checked."""
         first = {
             path: part for path, part in self.first[1].items() if path in found.parts or part.role == "output"
@@ -263,7 +275,7 @@ class Matcher:
         if any(gap.is_wrong for gap in gaps):
             with suppress(GpuloreError):
                 own = self._errors(self.first[0], baselines().parts)
-                gaps = [gap.allowing(allowance(own.get(gap.path, Error()))) for gap in gaps]
+                gaps = [gap.allowing(allowed_error(own.get(gap.path, Error()))) for gap in gaps]
         return tuple(misfits), tuple(gaps)
 
 
@@ -282,7 +294,7 @@ def _with_own_error(
         return gap  # that run has computed something else
     if gap.is_discrete:
         own = own._replace(typical=min(own.typical, _ALL_NOISE / 2))  # or any answer would do
-    allowed = Error(1e3, 1e6) if own.typical > _ALL_NOISE else allowance(own)
+    allowed = Error(1e3, 1e6) if own.typical > _ALL_NOISE else allowed_error(own)
     return gap._replace(
         own=gap.own.at_least(own), allowed=gap.allowed if is_fixed else gap.allowed.at_least(allowed)
     )

@@ -45,7 +45,7 @@ METRICS: dict[str, Metric] = {"cosine": cosine, "top1": top1, "kl": kl}
 
 def measure(metric: Metric, expected: tuple[Any, ...], found: tuple[Any, ...]) -> float:
     """The mean over the ranks' outputs."""
-    with users_code("the quality function"):
+    with users_code("the quality function", "candidate"):
         figures = [float(metric(ours, theirs)) for ours, theirs in zip(expected, found, strict=True)]
     return fmean(figures) if all(map(math.isfinite, figures)) else math.nan
 

@@ -10,7 +10,7 @@ from gpulore.bench.compare.checks import quality, trials
 from gpulore.bench.compare.checks.evidence import Evidence, Gap, Outcome
 from gpulore.bench.compare.checks.matching import Matcher, sampled
 from gpulore.bench.compare.checks.pairing import pair_weights, words
-from gpulore.bench.compare.sides.side import SAMPLE, Effect, Inventory, Part, Side, Trial
+from gpulore.bench.compare.sides.side import SAMPLE, Effect, Inventory, Operators, Part, Side, Trial
 from gpulore.bench.measure import values
 from gpulore.bench.measure.distance import Error, count_not_finite, rounding
 from gpulore.support.errors import GpuloreError
@@ -48,7 +48,7 @@ class Runner:
         }
         if evidence.redrawn:
             kept = (name for name, old in given.items() if name in drawn and drawn[name].place == old.place)
-            evidence.handed_back = {name for name in kept if given[name].is_float} - evidence.redrawn
+            evidence.reused_arguments = {name for name in kept if given[name].is_float} - evidence.redrawn
 
     def _named(self, wanted: str) -> list[str]:
         """The arguments and weights that ``--fixed`` means: by position, by name or by the end of a path."""
@@ -93,7 +93,7 @@ class Runner:
         own = {name: f"own {name}" for name in theirs if self._is_stateful}
         side.adopt({name: name for name in ours} if side is self._old else own | self._names, are_alike)
 
-    def open(self, now: Callable[[], float]) -> float:
+    def run_first_trials(self, now: Callable[[], float]) -> float:
         """Make the first four trials, and return the seconds that one takes.
 
         All run before any is judged, so that both sides have made the same calls.
@@ -114,28 +114,28 @@ class Runner:
         start = now()
         repeated = self._run(self._old, again), self._run(self._new, again)
         seconds = now() - start
-        self._instrument()
+        instrumented = self._instrument()
         self._count_own_arrays(before, latest[1])
         self._matcher.learn_of_reruns(*repeated)
         for trial, effects in ((given, opening), (fresh, on_fresh), (again, repeated)):
             self._add(trial, *effects)
-        evidence.outcomes.append(evidence.outcomes.pop(0))  # so that the given inputs come first
+        evidence.outcomes.append(instrumented)
         return _OVERHEAD * seconds + 1e-6
 
-    def reopen(self) -> None:
+    def check_new_workers(self) -> None:
         """Check the processes that have just been started, on the values that they will be timed on."""
         self._agree_on(0)
         self._adopt(self._old)
         self._adopt(self._new)
         self.run(Trial(is_thorough=True))
 
-    def recheck(self) -> None:
+    def check_timed_workers(self) -> None:
         """Check the processes that have just been timed, before they are ended."""
         if not self.evidence.is_unrepeatable:
-            self.run(Trial("stray", "the same inputs again and again"))
+            self.run(Trial("repeat", "the same inputs again and again"))
             self.run(replace(trials.fresh(self.evidence), most=SAMPLE))
 
-    def _instrument(self) -> None:
+    def _instrument(self) -> Outcome:
         evidence, trial = self.evidence, Trial("instrumented", "poisoned memory", mode="instrumented")
         effects = []
         for side in (self._old, self._new):
@@ -151,14 +151,12 @@ class Runner:
             and count_not_finite(part.values)
             > count_not_finite(self._matcher.first[1].get(path, part).values)
         ]
-        evidence.outcomes.append(Outcome(trial, _stripped(expected), _stripped(found), gaps=tuple(unwritten)))
+        evidence.operators = expected.operators or Operators(), found.operators or Operators()
         largest = max(evidence.weights.values(), key=lambda each: each.size * each.is_float, default=None)
-        types = {each.dtype for each in (*evidence.arguments.values(), largest) if each} | evidence.operators[
-            0
-        ].types
-        evidence.rounding = max(
-            (rounding(name) for name in types if not name.startswith("float8")), default=0.0
-        )
+        types = {each.dtype for each in (*evidence.arguments.values(), largest) if each}
+        precise = (name for name in types | evidence.operators[0].types if not name.startswith("float8"))
+        evidence.rounding = max(map(rounding, precise), default=0.0)
+        return Outcome(trial, _stripped(expected), _stripped(found), gaps=tuple(unwritten))
 
     def _count_own_arrays(self, before: Inventory, after: Inventory) -> None:
         """Count what only the candidate reads.
@@ -179,11 +177,11 @@ class Runner:
             self.run(trial)
 
     def run(self, trial: Trial) -> None:
-        if trial.kind == "stray":
+        if trial.kind == "repeat":
             self._step("repeating the candidate")
-            found, looked_at = self._new.stray(trial.calls)
-            misfits, gaps = self._matcher.compare_strays(
-                trial, found, lambda: self._old.stray(trial.calls)[0]
+            found, looked_at = self._new.repeat(trial.calls)
+            misfits, gaps = self._matcher.compare_repeats(
+                trial, found, lambda: self._old.repeat(trial.calls)[0]
             )
             self.evidence.outcomes.append(
                 Outcome(replace(trial, calls=looked_at), _NOTHING, _NOTHING, misfits=misfits, gaps=gaps)

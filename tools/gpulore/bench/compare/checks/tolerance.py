@@ -13,11 +13,11 @@ def one_rounding(step: float) -> Error:
     return Error(step / 2, WORST * step / 2)
 
 
-def allowance(own: Error) -> Error:
-    """The rule."""
+def allowed_error(own: Error) -> Error:
+    """A few times the baseline's own."""
     return Error(RATIO * own.typical, RATIO * own.worst)
 
 
-def fixed_allowance(tolerance: float) -> Error:
+def fixed_error(tolerance: float) -> Error:
     """What ``--tolerance`` puts in the rule's place."""
     return Error(tolerance, WORST * tolerance)

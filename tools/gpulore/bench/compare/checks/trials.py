@@ -48,6 +48,11 @@ def has_new_values(trial: Trial) -> bool:
 
 
 def of_inputs(evidence: Evidence) -> list[Trial]:
+    for name, value in evidence.arguments.items():
+        if value.is_array and value.size and value.pattern == "other" and name not in evidence.fixed:
+            evidence.skip(
+                f"other values in {name}", "it is not finite, not of a usual type, or unlike on another rank"
+            )
     ranked = [
         (rank, Trial("inputs", words.format(name), changes={name: change}))
         for seed, (name, value) in enumerate(_inputs(evidence).items())
@@ -152,12 +157,14 @@ def _why_no_other_values(evidence: Evidence) -> str:
 
 def is_weight(evidence: Evidence, name: str) -> bool:
     """Whether a candidate may rightly have prepared its own form of this array beforehand."""
-    return name not in evidence.arguments or name in evidence.handed_back
+    return name not in evidence.arguments or name in evidence.reused_arguments
 
 
 def _inputs(evidence: Evidence) -> dict[str, Value]:
     """The arguments. Functions without any take their inputs from the plain arrays that they reach."""
-    found = {name: value for name, value in evidence.arguments.items() if name not in evidence.handed_back}
+    found = {
+        name: value for name, value in evidence.arguments.items() if name not in evidence.reused_arguments
+    }
     if not any(value.is_array or value.pattern == "data" for value in found.values()):
         held = _read_weights(evidence)
         found |= {
@@ -178,11 +185,11 @@ def _weights(evidence: Evidence) -> dict[str, Value]:
     constant = {
         name: each for name, each in evidence.arguments.items() if each.pattern in ("constant", "zeros")
     }
-    handed_back = {name: evidence.arguments[name] for name in sorted(evidence.handed_back)}
+    reused_arguments = {name: evidence.arguments[name] for name in sorted(evidence.reused_arguments)}
     inputs = _inputs(evidence).keys() - constant.keys()
     return {
         name: value
-        for name, value in (constant | handed_back | _read_weights(evidence)).items()
+        for name, value in (constant | reused_arguments | _read_weights(evidence)).items()
         if value.is_float and value.pattern in ("data", "structured", "constant", "zeros")
         if value.size > 1 or value.is_parameter or name in constant
         if name not in evidence.fixed and name not in inputs

@@ -89,7 +89,8 @@ def run_shell(
     def output() -> str:
         return _COLOUR.sub("", data.decode(errors="replace")).replace("\r\n", "\n")
 
-    if status not in (0, 128 + signal.SIGPIPE if "|" in command else 0):  # `head` ends what feeds it so
+    # `head` ends what feeds it with SIGPIPE. That is no failure, unless it keeps a later part from running.
+    if status and (status != 128 + signal.SIGPIPE or re.search(r"\|.*(;|&&|\n)", command.strip(), re.DOTALL)):
         if len(lines := output().splitlines()) > 3:  # a compiler names its fault further up
             print(*lines[-_SHOWN_LINES:], sep="\n", file=sys.stderr)
         is_copy = place.tree and place.tree.root != place.tree.repository

@@ -248,7 +248,7 @@ class GroupSide(Remote):
         if method == "run" and args[0].most is None:
             args = (replace(args[0], most=_MOST_ELEMENTS),)
         answers = self._group.ask(self._index, method, *args)
-        if method == "stray":
+        if method == "repeat":
             return _merged_effect([effect for effect, _ in answers]), answers[0][1]
         merge: Callable[[list[Any]], Any] = _MERGES.get(method, lambda each: each[0])
         return merge(answers)

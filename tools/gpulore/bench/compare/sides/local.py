@@ -286,7 +286,7 @@ class LocalSide(Side):
                 Subject(self.role, self._function, call.args, call.kwargs, self._meter.device.name)
             )
 
-    def stray(self, calls: int) -> tuple[Effect, int]:
+    def repeat(self, calls: int) -> tuple[Effect, int]:
         with self._running():
             for _ in range(calls):
                 call = self._arguments.load(0)

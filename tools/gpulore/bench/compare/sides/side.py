@@ -18,6 +18,8 @@ SAMPLE = 2**18
 """How many elements of an output a trial keeps, unless it asks for all. A gross fault shows in so many."""
 STATE_SAMPLE = 2**14
 """The same for a weight or a gradient, of which a model has hundreds."""
+BUSY = 0.8
+"""The host, or the GPU, sets the pace if it works for this share of a call."""
 
 Pattern = Literal["data", "structured", "whole", "mask", "constant", "zeros", "sorted", "other"]
 Role = Literal["output", "argument", "state", "change", "gradient"]
@@ -175,7 +177,7 @@ class Reading(NamedTuple):
     @property
     def has_a_queue(self) -> bool:
         """Whether the GPU sets the pace, and the host runs ahead."""
-        return self.host_us <= 0.8 * self.us
+        return self.host_us <= BUSY * self.us
 
 
 class Side:
@@ -218,7 +220,7 @@ class Side:
     def run(self, trial: Trial) -> Effect:
         raise Unsupported("outputs are not compared")
 
-    def stray(self, calls: int) -> tuple[Effect, int]:
+    def repeat(self, calls: int) -> tuple[Effect, int]:
         """Make more calls, and return the output farthest from the first, and how many were looked at.
 
         The last call of each timed block counts too.

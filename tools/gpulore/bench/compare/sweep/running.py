@@ -90,7 +90,11 @@ class Sweeper:
                 f"it holds an unfinished sweep that differs in its {differing}", path=out, hint=hint
             )
         self.on_step(f"resuming {out}")
-        return saved
+        failed = {cell.index for cell in saved.cells if cell.error}  # they may have been mended since
+        cells = tuple(cell for cell in saved.cells if not cell.error)
+        return replace(
+            saved, cells=cells, duels=tuple(duel for duel in saved.duels if duel.index not in failed)
+        )
 
     def _with_cell(self, record: SweepRecord, index: int, names: tuple[str, str]) -> SweepRecord:
         plan = record.plan
