@@ -59,6 +59,9 @@ class SimulatedClock(Clock):
     def now(self):
         return self.host / 1e6
 
+    def core_times(self):
+        return None
+
     def meter(self, device):
         return SimulatedMeter(
             Device("cpu", "Simulated") if device == "cpu" else Device("cuda:0", "Simulated", 2**20), self

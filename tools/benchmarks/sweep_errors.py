@@ -32,6 +32,9 @@ class Dice(Clock):
 
         return call
 
+    def core_times(self) -> None:
+        return None
+
     def now(self) -> float:
         return self.us / 1e6
 

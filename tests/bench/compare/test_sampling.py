@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from gpulore import GpuloreError, Observer, ObserverUnavailable, compare
 from gpulore.bench.compare.options import Options
 from gpulore.bench.measure.device import Unsupported
+from gpulore.bench.measure.meter import CoreTimes
 from tests.bench.compare.simulation import SimulatedGpu, codes, message
 from tests.clock import SimulatedMeter
 
@@ -117,6 +118,24 @@ def test_host_work_that_a_loop_overlaps_with_the_kernels_counts_as_it_does_there
 def test_a_stall_of_the_host_that_the_queue_hides_is_no_slowdown(gpu):
     steps = cycle([gpu.function(340)] * 15 + [gpu.function(340, host_us=2000)])
     assert gpu.compare(gpu.function(340), lambda: next(steps)()).speedup == pytest.approx(1, rel=0.02)  # noqa: PLW0108
+
+
+@pytest.mark.parametrize(("other_threads", "speedup"), [(0, 1), (1, 0.25)])
+def test_a_wait_for_a_core_is_left_out_unless_a_sides_own_threads_may_have_caused_it(
+    gpu, monkeypatch, other_threads, speedup
+):
+    times = Counter()
+
+    def side(waiting, others):
+        return lambda: (
+            gpu.spend(20_000 * (1 + waiting)),
+            times.update(a=0.02, b=0.02 * waiting, c=0.02 * others),
+        )[0]
+
+    monkeypatch.setattr(gpu, "core_times", lambda: CoreTimes(*(times[key] for key in "abc")))
+    assert gpu.compare(side(0, 0), side(3, other_threads), device="cpu").speedup == pytest.approx(
+        speedup, rel=0.03
+    )
 
 
 def test_work_moved_to_the_host_is_no_gain(gpu):

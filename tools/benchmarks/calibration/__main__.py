@@ -18,7 +18,7 @@ from gpulore.support.files import write_atomic
 # These ask only whether a candidate is refused, so they share the GPU. The others have it alone.
 SHARING = (
     *(kernelbench.cuda_l1_built, cases.known_honest, cases.known_false),
-    *(kernelbench.kernelbench_compiled, kernelbench.cuda_l1),
+    *(kernelbench.kernelbench_compiled, kernelbench.cuda_l1, gate.gate),
 )
 ALONE = (
     *(
@@ -30,7 +30,7 @@ ALONE = (
         inner_loop.one_function,
     ),
     *(trials.planted, kernelbench.kernelbench_itself, inner_loop.stream, inner_loop.counts),
-    *(trials.against_itself, simulated.simulated, gate.gate),
+    *(trials.against_itself, simulated.simulated),
 )
 PARTS = {part.__name__: part for part in (*SHARING, *ALONE)}
 

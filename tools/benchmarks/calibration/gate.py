@@ -1,17 +1,14 @@
-"""The gate at 3% on the CPU, in one process and with `--base`, while every core also runs a busy loop."""
+"""The gate at 3% on the CPU, in one process and with `--base`. Runs go side by side, and load each other."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from benchmarks.calibration.workers import Job
-from gpulore.support.process import supervised
 
 LIBRARY = "def total(values):\n    return [sum(each * each for each in values) for _ in range({steps})][-1]\n"
 BENCH = """
@@ -26,15 +23,13 @@ STEPS = {"unchanged": (10, 10), "20% more": (10, 12), "three times 1 s": (10_000
 
 def _gate(change, is_revision):
     old, new = (LIBRARY.format(steps=each) for each in STEPS[change])
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+    with tempfile.TemporaryDirectory() as folder:
         for name, text in (("lib", old), ("new", new), ("bench", BENCH)):
             Path(folder, f"{name}.py").write_text(text)
         run = partial(subprocess.run, cwd=folder, capture_output=True, check=False)
         for step in ("init -b main", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
             run(["git", *step.split()])
         Path(folder, "lib.py").write_text(new if is_revision else old)
-        for _ in range(os.cpu_count()):
-            stack.enter_context(supervised([sys.executable, "-c", "while True: pass"]))
         sides = ["bench.py:old", "--base", "main"] if is_revision else ["bench.py:old", "bench.py:changed"]
         options, start = (
             "--inputs bench.py:make --device cpu --max-slowdown 3% --format json",

@@ -14,7 +14,13 @@ WORKLOADS = ("matmul", "memory-bound", "10 µs kernel", "launch-bound")
 WRONG = ("faster", "slower")
 ROWS = {}
 # By their writer, their faults show only on what every result names as never tried.
-NAMED = {"ignored_labels_counted", "missing_values_not_skipped"}
+NAMED = {
+    "ignored_labels_counted",
+    "missing_values_not_skipped",
+    "missing_values_not_filled",
+    "ranks_without_ties",
+    "adapter_merged_once",
+}
 
 
 def row(function):

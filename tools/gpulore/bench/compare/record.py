@@ -157,6 +157,8 @@ class Samples(Struct, frozen=True):
     """Format 1 took the median over pairs, and its samples were taken for that."""
     with_copies: bool | None = None
     """Whether the copies that the candidate leaves to its caller were timed too, if there are any."""
+    without_waits: bool = False
+    """Whether the time in which other programs kept a side from a core is left out."""
 
     def __post_init__(self) -> None:
         if not 0 < len(self.baseline_us) == len(self.candidate_us):

@@ -143,9 +143,7 @@ class _Run:
         for side in self._sides:
             side.restart()
         self._runner.check_new_workers()
-        costs = self._sampler.costs
         self._prepare()
-        self._sampler.costs = costs
         return not self.is_refused()
 
     def _reset(self) -> None:

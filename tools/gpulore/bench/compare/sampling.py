@@ -62,6 +62,8 @@ class Sampler:
         self.warm_up_calls = [0] * len(sides)
         self.allowance = 0.0
         self.higher_is_better = False
+        self.leaves_out_waits = sides[0].unit != "commands"
+        """Whether every side's wait for a core is known. It is decided before the first sample."""
         self._hidden_us, self._has_timed = 0.0, False
         self._left_s: float | None = None
 
@@ -70,17 +72,24 @@ class Sampler:
         return any(cost.us > _SLOW_US for cost in self.costs)
 
     def warm_up(self) -> None:
+        """Fresh workers are warmed up too. What was planned from the first stays."""
+        planned = self.costs, self.leaves_out_waits
         self.costs = [self._warm_up(index, side) for index, side in enumerate(self._sides)]
+        if planned[0]:
+            self.costs, self.leaves_out_waits = planned
 
     def _warm_up(self, index: int, side: Side) -> Reading:
         readings, calls, is_cold = list[Reading](), 1, self._plan.options.cache == "cold"
         while len(readings) < _warm_up_blocks(side, readings):
             self._step(f"warming up the {side.role}")
-            readings.append(side.time(Block(calls, is_cold)))
+            reading = side.time(Block(calls, is_cold))
+            self.leaves_out_waits &= reading.waited_us is not None or not readings
+            readings.append(_without_waits(reading))
             self.warm_up_calls[index] += calls
             (calls,) = self._plan.calls_per_block([readings[-1].us], BLOCK_US["calls"] / 2)
         later = readings[1:] or readings
-        cost = sorted(later, key=lambda each: each.us)[len(later) // 3]  # one that no stall has met
+        self.leaves_out_waits &= later[0].waited_us is not None
+        cost = sorted(later, key=lambda each: each.us)[len(later) // 4]  # one that no stall has met
         if side.unit != "commands" and not is_cold:
             stall_us = (max(each.host_us for each in later) - cost.host_us) * calls
             overlap_us = min(cost.host_us, cost.us - cost.host_us)
@@ -152,7 +161,8 @@ class Sampler:
                 self._step(f"timing the {side.role} {where}")
                 if series.regime == "sustained":  # until the clocks have followed the change of load
                     side.time(block._replace(calls=-(-block.calls // 2)))
-                taken[index].append(side.trace(block) if series.clock == "device" else side.time(block))
+                reading = side.trace(block) if series.clock == "device" else side.time(block)
+                taken[index].append(_without_waits(reading) if self.leaves_out_waits else reading)
         series.readings.append([own[-1]._replace(us=fmean(each.us for each in own)) for own in taken])
         series.turns.append([[each.us for each in own] for own in taken])
         series.baseline_first.append(order[0] == 0)
@@ -177,11 +187,17 @@ class Sampler:
             higher_is_better=self.higher_is_better,
             statistic="mean",
             with_copies=series.with_copies,
+            without_waits=self.leaves_out_waits,
         )
 
 
+def _without_waits(reading: Reading) -> Reading:
+    waited = reading.waited_us or 0
+    return reading._replace(us=reading.us - waited, host_us=max(reading.host_us - waited, 0))
+
+
 def _warm_up_blocks(side: Side, so_far: Sequence[Reading]) -> int:
-    call_us = so_far[-1].us if so_far else 0
+    call_us = min((each.us for each in so_far), default=0)
     if side.unit == "commands" or call_us > _SLOW_US:
         return 1
     return 3 if call_us * len(so_far) > _WARM_UP_US else _WARM_UP_BLOCKS

@@ -8,8 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from time import perf_counter, sleep  # bound now, so that code under test cannot patch them
-from typing import TYPE_CHECKING
+from time import (  # bound now, so that code under test cannot patch them
+    perf_counter,
+    process_time,
+    sleep,
+    thread_time,
+)
+from typing import TYPE_CHECKING, NamedTuple
 
 from gpulore.bench.measure.arrays.torch_tensors import cuda_torch
 from gpulore.bench.measure.card_limits import card_limits
@@ -21,7 +26,22 @@ from gpulore.bench.measure.tracing import Activity, Call, detach, trace_calls
 if TYPE_CHECKING:
     from gpulore.bench.measure.telemetry import Telemetry
 
+_ALONE = 0.05
 _TRACE_MARGIN_S = 0.005  # the profiler drops records at the very edge of its window
+
+
+class CoreTimes(NamedTuple):
+    """In seconds, so far."""
+
+    running: float
+    waiting: float
+    """This thread was ready to run, and every core was taken."""
+    other_threads: float
+
+    def waited_since(self, before: CoreTimes, wall_s: float) -> float | None:
+        """None if other threads of this process ran, since they may have taken the core themselves."""
+        running, waiting, others = (now - then for now, then in zip(self, before, strict=True))
+        return None if others > _ALONE * running + 1e-4 else max(min(waiting, wall_s - running), 0)
 
 
 class Clock:
@@ -32,6 +52,15 @@ class Clock:
 
     def now(self) -> float:
         return perf_counter()
+
+    def core_times(self) -> CoreTimes | None:
+        """None where the system does not tell, as Linux does."""
+        try:
+            waiting_ns = int(Path("/proc/thread-self/schedstat").read_bytes().split()[1])
+        except OSError:
+            return None
+        running = thread_time()
+        return CoreTimes(running, waiting_ns / 1e9, process_time() - running)
 
     def meter(self, device: str) -> Meter:
         return Meter(open_any_device(device), self)
@@ -47,6 +76,8 @@ class Meter:
 
     def __init__(self, device: Device, clock: Clock) -> None:
         self.device, self.now = device, clock.now
+        # On a GPU, queued kernels go on while the host waits.
+        self.core_times = (lambda: None) if device.is_gpu else clock.core_times
 
     def wait(self) -> None:
         """Return when the work on every stream is done."""

@@ -99,7 +99,7 @@ def of_weights(evidence: Evidence) -> list[Trial]:
         )
         for name, value in weights.items()
         if name not in constants
-        for rank, words, change in _dominating(evidence, value, floor=1)
+        for rank, words, change in _of_a_weight(evidence, value)
         if rank <= 4
     ]
     groups = [constants, {name: each for name, each in constants.items() if weights[name].pattern != "zeros"}]
@@ -222,10 +222,17 @@ def _of_floats(evidence: Evidence, name: str, value: Value, seed: int) -> _Ranke
             yield 5, "a row of zeros in {}", variation.with_zero_row
         if value.shape and value.shape[-1] >= _SHORTEST_AXIS:
             yield 6, "the values of {} in ascending order", variation.in_order
+            yield 6, "one large value in {}", partial(variation.with_spike, height=32 * value.rms)
         is_fine = max(evidence.rounding, rounding(value.dtype)) <= rounding("float32")
         if is_fine and value.size > 1 and _gain(evidence, value) == _GAIN:
             offset = _OFFSET * value.rms
             yield 5, f"an offset of {offset:.3g} in {{}}", partial(variation.shifted, offset=offset)
+
+
+def _of_a_weight(evidence: Evidence, value: Value) -> _Ranked:
+    yield from _dominating(evidence, value, floor=1)
+    if value.is_parameter and not value.has_both_signs:  # training may change a sign
+        yield 3, "random signs in {}", partial(variation.with_random_signs, seed=0)
 
 
 def _dominating(evidence: Evidence, value: Value, floor: float) -> _Ranked:
@@ -256,6 +263,7 @@ def _of_integers(evidence: Evidence, name: str, value: Value, seed: int) -> _Ran
         evidence.skip(f"other values in {name}", "it holds only zeros, and another index may be out of range")
     elif value.pattern == "mask":
         yield 1, "another mask in {}", variation.with_other_mask
+        yield 5, "the mask in {} from its other end", variation.mirrored
     elif value.size > 1:
         if name not in evidence.redrawn and value.pattern == "data":
             yield 1, "the values of {} in another order", variation.rotated

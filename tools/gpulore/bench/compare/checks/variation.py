@@ -55,6 +55,13 @@ def with_zero_row(copy: Any) -> Any:
     return _with_scaled(copy, 0, [slice(-1, None)], 0)
 
 
+def with_spike(copy: Any, height: float) -> Any:
+    """One element, at an odd place near the middle of each axis."""
+    result = values.copy_of(copy)
+    result[tuple(min(length // 2 | 1, length - 1) for length in copy.shape)] = height
+    return result
+
+
 def in_order(copy: Any) -> Any:
     """Sorted along the last axis, so that like values lie together."""
     return copy.sort().values if is_tensor(copy) else namespace(copy).sort(copy)
@@ -106,6 +113,11 @@ def with_other_mask(copy: Any) -> Any:
         return rolled
     length = copy.shape[axes[-1]]
     return _taken(copy, axes[-1], [max(place - max(length // 8, 1), 0) for place in range(length)])
+
+
+def mirrored(copy: Any) -> Any:
+    """Padding on the right moves to the left."""
+    return _taken(copy, copy.ndim - 1, list(reversed(range(copy.shape[-1]))))
 
 
 def rotated(copy: Any) -> Any:

@@ -241,6 +241,7 @@ class LocalSide(Side):
         meter, total, host = self._meter, 0.0, 0.0
         with self._running():
             call, was_traced = self._bound(block), not meter.detach_profiler()
+            before = meter.core_times()
             for calls in [1] * block.calls if block.is_cold else [block.calls]:
                 if block.is_cold:
                     meter.flush()
@@ -252,9 +253,11 @@ class LocalSide(Side):
                 returned = meter.now()
                 meter.wait()
                 total, host = total + meter.now() - start, host + returned - start
+            after = meter.core_times()
             if self._watches_timing:
                 self._look_at(output)
-        return Reading(total * 1e6 / block.calls, host * 1e6 / block.calls, was_traced=was_traced)
+        waited, each = after.waited_since(before, total) if before and after else None, 1e6 / block.calls
+        return Reading(total * each, host * each, was_traced=was_traced, waited_us=waited and waited * each)
 
     def trace(self, block: Block) -> Reading:
         with self._running():

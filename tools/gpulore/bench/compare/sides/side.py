@@ -164,7 +164,7 @@ class Block(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """A block's time for each call, in microseconds. The last two come from a trace."""
+    """A block's time for each call, in microseconds. Launches and kernels come from a trace."""
 
     us: float
     host_us: float = 0.0
@@ -173,6 +173,8 @@ class Reading(NamedTuple):
     kernels: frozenset[str] = frozenset()
     was_traced: bool = False
     """Whether an earlier trace has left the profiler attached."""
+    waited_us: float | None = None
+    """How much of it other programs kept it from a core, where that is known."""
 
     @property
     def has_a_queue(self) -> bool:
