@@ -98,9 +98,9 @@ def is_inherited(library: Library, check: str | None) -> bool:
     own = library.experiments.get(check or "")
     if not own or {result.code_sha256 for _, _, result in _recorded(library, check)} != {None}:
         return False
-    from gpulore.bench.probe.checks.pairs import EXPECTED
+    from gpulore.bench.probe.registry import built_in_expectation
 
-    return own.claim.expect == EXPECTED.get(check or "")
+    return own.claim.expect == built_in_expectation(check or "")
 
 
 def _recorded(library: Library, check: str | None) -> list[Found]:
