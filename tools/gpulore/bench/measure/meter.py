@@ -75,9 +75,7 @@ class Meter:
     _is_attached = False
 
     def __init__(self, device: Device, clock: Clock) -> None:
-        self.device, self.now = device, clock.now
-        # On a GPU, queued kernels go on while the host waits.
-        self.core_times = (lambda: None) if device.is_gpu else clock.core_times
+        self.device, self.now, self.core_times = device, clock.now, clock.core_times
 
     def wait(self) -> None:
         """Return when the work on every stream is done."""

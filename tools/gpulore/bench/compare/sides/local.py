@@ -156,7 +156,7 @@ class LocalSide(Side):
             quietly(),
             meter.peak_memory() if trial.kind == "again" else nullcontext(list[int]()) as peak,
         ):
-            start = meter.now()
+            before, start = meter.core_times(), meter.now()
             for _ in range(trial.calls):
                 output = through.call(self._function)
             left_a_thread = not threads.issuperset(threading.enumerate())
@@ -172,7 +172,11 @@ class LocalSide(Side):
             if self._is_awaited:
                 values.wait(output)
             meter.wait()
-            seconds = meter.now() - start
+            seconds, after = meter.now() - start, meter.core_times()
+        if before and after:  # or on a busy machine, a call that had to wait would look like a cache's miss
+            seconds = max(
+                seconds - (after.waiting - before.waiting), min(after.running - before.running, seconds)
+            )
         if trial.mode == "delayed":
             time.sleep(_DELAY_S)
             meter.wait()
@@ -241,7 +245,7 @@ class LocalSide(Side):
         meter, total, host = self._meter, 0.0, 0.0
         with self._running():
             call, was_traced = self._bound(block), not meter.detach_profiler()
-            before = meter.core_times()
+            before = None if meter.device.is_gpu else meter.core_times()  # kernels go on while the host waits
             for calls in [1] * block.calls if block.is_cold else [block.calls]:
                 if block.is_cold:
                     meter.flush()
@@ -253,7 +257,7 @@ class LocalSide(Side):
                 returned = meter.now()
                 meter.wait()
                 total, host = total + meter.now() - start, host + returned - start
-            after = meter.core_times()
+            after = before and meter.core_times()
             if self._watches_timing:
                 self._look_at(output)
         waited, each = after.waited_since(before, total) if before and after else None, 1e6 / block.calls
