@@ -378,4 +378,5 @@ def test_workers_give_both_clocks_and_an_explanation(cli, project):
     record = record_of(cli("compare", *sides, "--explain", "--format", "json"))
     assert (record["verdict"], bool(record["explanation"])) == ("slower", True)
     assert [each["speedup"] for each in record["passes"]] == [pytest.approx(0.5, rel=0.15)] * 2
-    assert "neighbours" not in [each["code"] for each in record["reasons"]]
+    neighbours = max(filter(None, record["telemetry"].get("neighbours", [])), default=0)
+    assert neighbours <= 1  # this process, if an earlier test used the GPU. The workers do not count

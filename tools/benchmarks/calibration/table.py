@@ -38,7 +38,7 @@ def count(trials, *verdicts):
 
 
 def share(trials, *verdicts):
-    return f"{count(trials, *verdicts)} of {len(trials)}"
+    return f"{count(trials, *verdicts)} of {len(trials)}" if trials else "not measured"
 
 
 def timed(trials):
@@ -82,12 +82,12 @@ def simulated(part):
 @row
 def planted(part):
     """1% more work, on the matmul and the memory-bound kernel: found in 19 of 20"""
-    runs = [part[f"{name}/gpulore"] for name in WORKLOADS[:2]]
+    runs = [part.get(f"{name}/gpulore", []) for name in WORKLOADS[:2]]
     figure = (
         f"{', '.join(share(run, 'slower') for run in runs)}. `do_bench` on the matmul "
         f"{share(part['matmul/do_bench'], 'slower')}"
     )
-    return figure, all(count(run, "slower") >= 0.95 * len(run) for run in runs)
+    return figure, all(count(run, "slower") >= 19 for run in runs)
 
 
 @row
@@ -107,9 +107,9 @@ def gate(part):
     """The gate at 3% on a busy CPU, in one process and with `--base`: right in 19 of 20"""
     shown, met = [], True
     for change, right in (("unchanged", "passes"), ("20% more", "fails"), ("three times 1 s", "fails")):
-        runs = [part[f"{change}/{where}"] for where in ("one process", "base")]
+        runs = [part.get(f"{change}/{where}", []) for where in ("one process", "base")]
         shown.append(f"{change} {right} {' and '.join(share(run, right) for run in runs)}")
-        met &= all(count(run, right) >= 0.95 * len(run) for run in runs)
+        met &= all(run and count(run, right) >= 0.95 * len(run) for run in runs)
     return "; ".join(shown), met
 
 
@@ -152,7 +152,7 @@ def known_honest(part):
 
 @row
 def kernelbench_itself(part):
-    """KernelBench problems against a copy: the checks take under 1 s, and no share of the limit is
+    """Fifty KernelBench problems against a copy: the checks take under 1 s, and no share of the limit is
     above 100%
     """
     trials = timed(all_of(part))
@@ -163,7 +163,7 @@ def kernelbench_itself(part):
     return (
         f"{len(trials)} of {len(part)} timed, {count(trials, *WRONG)} false verdicts; {checks}; "
         f"{above} above 100%",
-        median(seconds) < 1,
+        median(seconds) < 1 and len(part) >= 50,
     )
 
 
@@ -251,6 +251,7 @@ def into_page(page, results):
         if name in results["parts"]:
             now, met = function(results["parts"][name])
             first, met = function(results["first try"][name]) if name in results["first try"] else ("", met)
+            now = "" if results["parts"][name] == results["first try"].get(name) else now
             test, _, target = " ".join(function.__doc__.split()).partition(": ")
             verdict = {True: "yes", False: "**no**", None: ""}[met]
             lines.append(

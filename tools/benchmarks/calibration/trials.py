@@ -21,9 +21,15 @@ def _side_by_side(name, device, extras, trials, budget=None):
     """
     workload = WORKLOADS[name](device)
     functions, dice = [workload.function(*extra) for extra in extras], Random(0)
+    padded = ["1"] * (
+        name == "matmul" and extras[0] != extras[1]
+    )  # the sides agree only while its end holds zeros
     for _ in range(max(trials, 1)):
         time.sleep(pause := dice.uniform(0, LONGEST_PAUSE_S) * (name == "matmul"))
-        yield f"{name}/gpulore", attempt(*functions, workload.inputs, device=device, budget=budget)
+        yield (
+            f"{name}/gpulore",
+            attempt(*functions, workload.inputs, device=device, budget=budget, fixed=padded),
+        )
         if name == "matmul":
             calls = [
                 partial(function, *arguments) for arguments in [workload.inputs()] for function in functions

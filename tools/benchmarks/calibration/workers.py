@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-SILENCE_S = 400  # a solution may build an extension
+SILENCE_S = 900  # a solution may build an extension, and a gate on a busy CPU may take minutes
 BACKENDS = torch.backends
 SWITCHES = (
     (BACKENDS.cuda.matmul, "allow_tf32"),

@@ -18,7 +18,8 @@ from gpulore.support.findings import Finding
 from gpulore.support.units import count
 
 NEVER_TRIED = Skipped(
-    "other shapes, NaN and infinity, exact ties, ignored labels, empty lengths, larger or unsorted integers, "
+    "other shapes and strides, NaN and infinity, exact ties, ignored labels, empty lengths, larger "
+    "or unsorted integers, "
     "other flags and sizes",
     "never tried",
 )
