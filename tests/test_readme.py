@@ -30,6 +30,16 @@ def test_the_calibration_page_is_generated_from_its_trials(root, results):
     assert table.into_page(page, results) == page
 
 
+def test_the_headline_figures_are_the_calibrations(readme, results):
+    itself, first = results["parts"]["against_itself"], results["first try"]
+    figures = [table.share(itself[f"matmul/{tool}"], *table.WRONG) for tool in ("gpulore", "do_bench")]
+    figures += [
+        table.unseen_honest(first["unseen_honest"])[0],
+        table.share(table.all_of(first["unseen_false"]), "faster"),
+    ]
+    assert [figure for figure in figures if figure not in " ".join(readme.split())] == []
+
+
 def test_it_links_every_page_and_only_files_that_exist(readme, root):
     linked = {root / path for path in re.findall(r"\]\(([^)#]+)", readme)}
     assert [path for path in linked if not path.exists()] == []

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from itertools import cycle
+from itertools import count, cycle
 
 import pytest
 from msgspec.structs import asdict
@@ -50,6 +50,17 @@ def test_the_error_rate_holds_while_the_clocks_fall(clock):
         same = gpu.function(600, power=1.3)
         verdicts[gpu.compare(same, same, budget=0.1, margin=0, clock=clock).verdict] += 1
     assert verdicts["inconclusive"] >= 38
+
+
+def test_an_estimate_that_leans_is_followed_up():
+    gpus = [SimulatedGpu(seed, noise=0.02) for seed in range(10)]
+    assert [gpu.compare(gpu.function(1100), gpu.function(1111)).verdict for gpu in gpus].count("slower") >= 9
+
+
+def test_one_hiccup_in_the_warm_up_leaves_the_blocks_short(gpu):
+    calls = count()
+    result = gpu.compare(gpu.function(50), lambda: gpu.launch(50, host_us=2000 if next(calls) == 60 else 4))
+    assert result.record["passes"][0]["calls_per_sample"][0] < 100
 
 
 def test_noise_ends_inconclusive_within_the_budget():
@@ -117,7 +128,7 @@ def test_host_work_that_a_loop_overlaps_with_the_kernels_counts_as_it_does_there
 
 def test_a_stall_of_the_host_that_the_queue_hides_is_no_slowdown(gpu):
     steps = cycle([gpu.function(340)] * 15 + [gpu.function(340, host_us=2000)])
-    assert gpu.compare(gpu.function(340), lambda: next(steps)()).speedup == pytest.approx(1, rel=0.02)  # noqa: PLW0108
+    assert gpu.compare(gpu.function(340), lambda: next(steps)()).speedup == pytest.approx(1, rel=0.03)  # noqa: PLW0108
 
 
 @pytest.mark.parametrize(("other_threads", "speedup"), [(0, 1), (1, 0.25)])

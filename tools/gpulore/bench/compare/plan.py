@@ -25,6 +25,7 @@ _LONGEST_MATCHED_US = 100_000
 _ALIKE = 1.25
 _LEAST_CALLS, _LEAST_TIMED_S = 100, 0.1
 _WIDE = 0.1
+_LEANING_S = 3  # for an estimate that lies beyond the margin, and halfway to a verdict
 _GATE_LIMIT_S, _GATE_PAIRS = 60, 30
 _MOST_PAIRS = 20_000
 _WORKER_S = 0.25, 2.0  # the least and the most that one worker is timed for
@@ -110,7 +111,11 @@ class Plan:
         doubt = (high - low) / 2 if is_settled or gate else max(high, -low)
         if options.budget and not (is_settled or gate):
             return options.budget
-        return min(BUDGET_S * (max(doubt - samples.allowance, 0) / _WIDE) ** 2, self.budget_s)
+        leans = not (is_settled or gate) and abs(low + high) / 2 > max(margin, (high - low) / 4)
+        return min(
+            max(BUDGET_S * (max(doubt - samples.allowance, 0) / _WIDE) ** 2, _LEANING_S * leans),
+            self.budget_s,
+        )
 
     def _may_have_missed_stalls(self, samples: Samples, verdict: SpeedVerdict) -> bool:
         """A side wins only after many calls, since a rare slow one could undo its gain."""

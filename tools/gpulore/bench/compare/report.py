@@ -66,7 +66,9 @@ def summary(record: ComparisonRecord) -> list[Block]:
             Text(f"Quality: {quality_in_words(record.quality)}, over {count(record.quality.draws, 'draw')}.")
         )
     if record.verdict is not SpeedVerdict.INVALID:
-        if skipped := [f"{each.check} ({each.reason})" for each in record.skipped if each != NEVER_TRIED]:
+        if skipped := [
+            f"{each.check} ({each.reason})" for each in record.skipped if each.reason != NEVER_TRIED.reason
+        ]:
             blocks.append(Text(f"Not checked: {'; '.join(skipped)}.", "warn"))
         blocks.append(_passes(record))
     said = {codes.INTERVAL.name, codes.UNCHECKED.name if record.format > 1 else ""}
@@ -182,8 +184,9 @@ def _checks(record: ComparisonRecord) -> Iterator[tuple[str, str]]:
         yield "Outputs", f"{count(outputs.rounds, 'check')}, largest accepted error {error}{own}"
         if outputs.tried:
             yield "Tried", _listed(outputs.tried)
-        if NEVER_TRIED in record.skipped:
-            yield "Never tried", NEVER_TRIED.check
+        yield from (
+            ("Never tried", each.check) for each in record.skipped if each.reason == NEVER_TRIED.reason
+        )
 
 
 def _resources(record: ComparisonRecord) -> Iterator[tuple[str, str]]:

@@ -17,6 +17,7 @@ from gpulore.support.units import duration
 
 _WARM_UP_BLOCKS = 7
 _WARM_UP_US = 20_000  # after so long, three blocks will do
+_STALL_US = 500
 _SLOW_US = 200_000  # a call this long is warmed up and traced only once
 _MOST_TRACED_CALLS = 5
 _SECOND_WALL_S = 0.1
@@ -79,21 +80,17 @@ class Sampler:
             self.costs, self.leaves_out_waits = planned
 
     def _warm_up(self, index: int, side: Side) -> Reading:
-        readings, calls, is_cold = list[Reading](), 1, self._plan.options.cache == "cold"
-        while len(readings) < _warm_up_blocks(side, readings):
+        blocks, calls, is_cold = list[tuple[int, Reading]](), 1, self._plan.options.cache == "cold"
+        while len(blocks) < _warm_up_blocks(side, blocks):
             self._step(f"warming up the {side.role}")
-            reading = side.time(Block(calls, is_cold))
-            self.leaves_out_waits &= reading.waited_us is not None or not readings
-            readings.append(_without_waits(reading))
-            self.warm_up_calls[index] += calls
-            (calls,) = self._plan.calls_per_block([readings[-1].us], BLOCK_US["calls"] / 2)
-        later = readings[1:] or readings
-        self.leaves_out_waits &= later[0].waited_us is not None
-        cost = sorted(later, key=lambda each: each.us)[len(later) // 4]  # one that no stall has met
+            blocks.append((calls, reading := _without_waits(side.time(Block(calls, is_cold)))))
+            (calls,) = self._plan.calls_per_block([reading.us], BLOCK_US["calls"] / 2)
+        self.warm_up_calls[index] += sum(count for count, _ in blocks)
+        self.leaves_out_waits &= all(each.waited_us is not None for _, each in blocks[1:] or blocks)
+        cost, stalls_us = _usual_and_stalls(blocks)
         if side.unit != "commands" and not is_cold:
-            stall_us = (max(each.host_us for each in later) - cost.host_us) * calls
             overlap_us = min(cost.host_us, cost.us - cost.host_us)
-            self._hidden_us = max(self._hidden_us, overlap_us + stall_us * cost.has_a_queue)
+            self._hidden_us = max(self._hidden_us, overlap_us + _STALL_US * (len(stalls_us) > 1))
         return cost
 
     def series(
@@ -196,8 +193,18 @@ def _without_waits(reading: Reading) -> Reading:
     return reading._replace(us=reading.us - waited, host_us=max(reading.host_us - waited, 0))
 
 
-def _warm_up_blocks(side: Side, so_far: Sequence[Reading]) -> int:
-    call_us = min((each.us for each in so_far), default=0)
-    if side.unit == "commands" or call_us > _SLOW_US:
+def _usual_and_stalls(blocks: Sequence[tuple[int, Reading]]) -> tuple[Reading, list[float]]:
+    """A call that no stall has met, and each stall of the host that a queue of kernels could hide."""
+    later = blocks[1:] or blocks
+    usual = sorted((each for _, each in later), key=lambda each: each.us)[len(later) // 4]
+    extras_us = (calls * (each.host_us - usual.host_us) for calls, each in later)
+    return usual, [each for each in extras_us if each > _STALL_US and usual.has_a_queue]
+
+
+def _warm_up_blocks(side: Side, so_far: Sequence[tuple[int, Reading]]) -> int:
+    call_us = min((each.us for _, each in so_far), default=0)
+    if not so_far or side.unit == "commands" or call_us > _SLOW_US:
         return 1
-    return 3 if call_us * len(so_far) > _WARM_UP_US else _WARM_UP_BLOCKS
+    if call_us * len(so_far) > _WARM_UP_US:
+        return 3
+    return _WARM_UP_BLOCKS * (2 if len(_usual_and_stalls(so_far)[1]) == 1 else 1)  # one stall may be chance
