@@ -72,7 +72,7 @@ def test_what_it_needs_is_asked_for_first(line, capability, lacking):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it kills a process by a signal")
-def test_each_experiment_stands_or_falls_alone(cli, tmp_path, root):
+def test_each_experiment_stands_or_falls_alone(cli, tmp_path, root, monkeypatch):
     files = {
         "sets": f"{SOUND}import os\nos.environ['LEFT_BEHIND'] = 'yes'\n",
         "wrong": f"{SOUND}import os\nassert 'LEFT_BEHIND' not in os.environ\ncandidate = min\n",
@@ -81,6 +81,13 @@ def test_each_experiment_stands_or_falls_alone(cli, tmp_path, root):
         "lacks": f"{SOUND}NEEDS = ['no_such_package']\n",
         "allows": f"{SOUND}OPTIONS = {{'allow': 'mismatch', 'budget': 0.01}}\ncandidate = min\n",
     }
+    files["patches"] = (
+        f"{SOUND}OPTIONS = {{'budget': 0.01}}\ndef candidate(values):\n"
+        "    import os, json\n    if os.path.exists(os.environ['MARK']):\n"
+        "        return max(values)\n    open(os.environ['MARK'], 'w').close()\n"
+        "    json.dumps = lambda *_: ''\n    return max(values)\n"
+    )
+    monkeypatch.setenv("MARK", str(tmp_path / "patched"))
     files["sets"] += "OPTIONS = {'budget': 0.01}\n"
     expected = {"format": 1, "kind": "experiments", "expect": {name: ["faster", 1000] for name in files}}
     write(tmp_path / "experiments", {f"{name}.py": code for name, code in files.items()})
@@ -98,6 +105,7 @@ def test_each_experiment_stands_or_falls_alone(cli, tmp_path, root):
     }
     for name, words in {
         "sets": "By wall time on the CPU",
+        "patches": "By wall time on the CPU",
         "wrong": "The guard `mismatch` refused it.",
         "crashes": "killed by signal 9",
         "imports": "No module named 'sets'",
@@ -107,6 +115,7 @@ def test_each_experiment_stands_or_falls_alone(cli, tmp_path, root):
         assert words in found[name]["summary"]
         assert found[name]["verdict"] != "reproduced"
     assert "/" not in result.stdout
+    assert (tmp_path / "patched").exists()
     assert cli("probe", "--from", tmp_path / "r.json").exit_code == 0
     assert "would drop" in cli("probe", tmp_path, "sets", "--out", tmp_path / "r.json").stderr
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,7 @@ from gpulore.bench.measure.cuda_driver import open_any_device
 from gpulore.bench.measure.device import Unsupported
 from gpulore.bench.measure.environment import read_environment
 from gpulore.bench.measure.state import restoring_state
+from gpulore.bench.measure.target import Clash
 from gpulore.bench.probe.experiment import FUNCTIONS, Experiment
 from gpulore.bench.probe.experiment_judge import Samples
 from gpulore.support.errors import GpuloreError
@@ -61,10 +63,7 @@ def measure_experiment(
         *sides, make = (Target(copy, name) for name in FUNCTIONS)
         job = Job(sides, FUNCTIONS[:2], make, options, device if experiment.needs_gpu else "cpu")
         try:
-            record = child.call(_compare, job)
-            if record.traced_before:  # an earlier experiment's profiler could not be detached
-                with Isolated(lambda _: None) as fresh:
-                    record = fresh.call(_compare, job)
+            record = _in_a_clean_process(child, job)
         except GpuloreError as error:
             error.traceback = error.traceback and error.traceback.replace(str(copy), experiment.path)
             error.cause = error.cause.replace(str(copy), copy.name).replace(
@@ -85,6 +84,17 @@ def measure_experiment(
         quality=record.quality,
         telemetry=record.telemetry,
     )
+
+
+def _in_a_clean_process(child: Isolated, job: Job) -> ComparisonRecord:
+    """The warm process serves, unless a library gets patched or an earlier profiler is still attached."""
+    with ExitStack() as ending, suppress(Clash):
+        ending.enter_context(child)
+        record = child.call(_compare, job)
+        if not record.traced_before:
+            ending.pop_all()
+            return record
+    return child.compare(job).record
 
 
 def _compare(job: Job, on_step: Callable[[str], object]) -> ComparisonRecord:
