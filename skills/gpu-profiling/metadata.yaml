@@ -15,7 +15,7 @@ references:
       failure_modes: A profiler changes what it measures, and its defaults change between versions.
     sources: [nsys-2025.3-guide]
   kernel-bounds:
-    version: 1.2.2
+    version: 1.2.3
     status: candidate
     empirical: not_run
     scope: general

@@ -4,7 +4,7 @@ acceptance: {state: proposed, owner: maintainers}
 authorship: {human_only: false, ai_assisted: true}
 references:
   data-and-storage:
-    version: 1.2.3
+    version: 1.2.4
     status: candidate
     empirical: not_run
     scope: general
@@ -17,7 +17,7 @@ references:
       prerequisites: A loop that can be run on its real data. Dropping a file from the page cache needs Linux.
       failure_modes: Network filesystems and virtual disks have caches of their own. Object stores and GPUDirect Storage are not covered.
   host:
-    version: 1.2.3
+    version: 1.2.4
     status: candidate
     empirical: not_run
     scope: general

@@ -142,7 +142,7 @@ def test_results_of_earlier_code_stop_counting(base, cli):
     assert "max(iter(values))" in read(base, CLOCKS)
 
 
-def test_a_built_in_checks_records_stand_in_only_until_its_experiment_has_one(sample, cli):
+def test_a_built_in_checks_older_records_do_not_vouch_for_an_experiment(sample, cli):
     def footnote(*options):
         cli("cite", "graph", *options)
         return read(sample, CLOCKS).partition("[^graph]: ")[2]
@@ -150,8 +150,8 @@ def test_a_built_in_checks_records_stand_in_only_until_its_experiment_has_one(sa
     file = EXPERIMENT.replace("one-pass", "launches")
     write(sample, {file: CODE, "knowledge/evidence/old.json": dump_json(gpu_record("launches"))})
     replace(sample, CLOCKS, "Keep the raw", "It is slower.[^graph] Keep the raw")
-    assert footnote("--experiment", file, "--slower-by", "50").startswith("Unverified")
-    assert "the code shown has no record yet" in footnote("--slower-by", "2")
+    assert footnote("--check", "launches").startswith("Probed: `launches` reproduced on H100.")
+    assert footnote("--experiment", file, "--slower-by", "2").startswith("Unverified")
     write(sample, {EXPERIMENT_RECORD: dump_json(experiment_record("launches", CODE))})
     assert footnote().startswith("Probed: `launches` not reproduced on H100. On H100: By wall time")
 

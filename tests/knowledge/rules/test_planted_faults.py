@@ -381,7 +381,6 @@ plant("stale-code", lambda base: base.sub(HOST_GUIDE, r"graph\.replay\(\)", "pas
 
 @plants("stale-evidence", *AFTER_AN_EDIT)
 def _(base):
-    write(base.root, {RECORD: dump_json(experiment_record("launches", read(base.root, LAUNCHES)))})
     return base.sub(LAUNCHES, "200", "20")
 
 
@@ -391,11 +390,18 @@ def _(base):
         record = json.loads(file.read_bytes())
         record["checks"] = [each for each in record["checks"] if each["id"] != "launches"]
         file.write_text(dump_json(record))
-    write(base.root, {RECORD: dump_json(experiment_record("launches", read(base.root, LAUNCHES)))})
+    refuting = experiment_record("launches", read(base.root, LAUNCHES))
+    refuting["environment"] |= {"model": "NVIDIA H200", "memory_bytes": 140 * 2**30}
+    write(base.root, {RECORD: dump_json(refuting)})
     return HOST_GUIDE
 
 
-plant("wrong-direction", lambda base: base.sub(HOST_GUIDE, "× as long", "× as fast"), "claim-reworded")
+plant(
+    "wrong-direction",
+    lambda base: base.sub(HOST_GUIDE, "× as long", "× as fast"),
+    "claim-reworded",
+    "stale-footnote",
+)
 
 
 @plants("cpu-evidence")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpulore.bench.probe.check import Check
-    from gpulore.support.expectation import Expectation
 
 EXPERIMENT_IDS = ("launches", "hidden-sync", "allocator", "alignment", "pageable-copy")
 """Those that are experiments of our guides."""
@@ -44,10 +43,3 @@ def load_check(check_id: str) -> Check[Any]:
         return CHECKS[check_id]
     check: Check[Any] = import_module(f"gpulore.bench.probe.checks.{check_id.replace('-', '_')}").CHECK
     return check
-
-
-def built_in_expectation(check_id: str) -> Expectation | None:
-    """What one of ``EXPERIMENT_IDS`` expects of its candidate."""
-    from gpulore.bench.probe.checks.pairs import EXPECTED
-
-    return EXPECTED.get(check_id)

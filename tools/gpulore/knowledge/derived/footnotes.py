@@ -32,9 +32,7 @@ def footnote(claim: Claim, library: Library) -> str:
             else "no GPU has run the probe"
         )
         text = f"Unverified: {what} `{claim.check}` yet."
-    if probes.is_inherited(library, claim.check):
-        text += " An earlier form of the check measured this: the code shown has no record yet."
-    elif claim.expect:
+    if claim.expect:
         text += f" Expected: a candidate {claim.expect}."
     if claim.derived:
         text += f" Derived: {_sentence(claim.derived)}"

@@ -85,22 +85,9 @@ def results(library: Library, check: str | None) -> list[Found]:
     """A check's result in each record that counts, with the record's path; the decisive ones first."""
     found = _recorded(library, check)
     if (own := library.experiments.get(check or "")) and (expect := own.claim.expect):
-        code = None if is_inherited(library, check) else sha256(own.code)
+        code = sha256(own.code)
         found = [(path, run, r.expecting(expect)) for path, run, r in found if r.code_sha256 == code]
     return sorted(found, key=lambda item: item[2].verdict == "inconclusive")
-
-
-def is_inherited(library: Library, check: str | None) -> bool:
-    """Whether an experiment's results are those of the built-in check that it replaced.
-
-    They stand in until it has one of its own, as long as its claim expects what that check did.
-    """
-    own = library.experiments.get(check or "")
-    if not own or {result.code_sha256 for _, _, result in _recorded(library, check)} != {None}:
-        return False
-    from gpulore.bench.probe.registry import built_in_expectation
-
-    return own.claim.expect == built_in_expectation(check or "")
 
 
 def _recorded(library: Library, check: str | None) -> list[Found]:

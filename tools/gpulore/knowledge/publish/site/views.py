@@ -54,7 +54,6 @@ def view(name: str, library: Library, addresses: Addresses, page: str, **values:
             raw_url=lambda path: addresses.raw_url(path, page),
             outcomes=lambda check: probes.outcomes(library, check),
             results=lambda check: probes.varied_first(library, check),
-            is_inherited=lambda check: probes.is_inherited(library, check),
             run_names=run_names(library),
             first_plot=lambda path, check: _first_plot(library, path, check),
             **values,
