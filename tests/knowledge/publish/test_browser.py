@@ -298,7 +298,7 @@ def test_plots_are_legible_and_popups_whole(visit, real_site, real_guide, size):
 def test_a_reports_plots_are_legible_and_it_carries_the_sections_that_it_links(
     cli, visit, root, tmp_path, size
 ):
-    cli("probe", "--from", max(root.glob("knowledge/evidence/*.json")), "--html", tmp_path / "report.html")
+    cli("probe", "--from", root / "knowledge/evidence/h200-2.json", "--html", tmp_path / "report.html")
     page = visit(tmp_path, "report.html", size=size, from_disk=True)
     page.evaluate("document.body.style.background = 'Canvas'")  # what shows through it, as a colour to read
     for scheme in ("dark", "light"):
