@@ -112,7 +112,7 @@ def test_runs_of_one_card_have_different_names_and_link_their_check(build, team)
 
 
 def test_a_record_links_the_guides_sections(real_site):
-    record = Html(next(real_site.glob("knowledge/evidence/*.html")))
+    record = Html(real_site / "knowledge/evidence/h100-1.html")
     assert any(address.endswith("validity.html#order-and-pairing") for _, address in record.addresses())
 
 
