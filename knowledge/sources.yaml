@@ -599,6 +599,8 @@ sources:
 
   # Added for skills/gpu-profiling/references/kernel-bounds.md
 
+  # Added for skills/gpu-profiling/references/kernel-remedies.md
+
   # Added for skills/gpu-profiling/references/what-is-good.md
   aiconfigurator-0.12.0-a100:
     title: AIConfigurator
@@ -649,9 +651,13 @@ sources:
     url: https://raw.githubusercontent.com/NVIDIA/nccl-tests/v2.19.6/README.md
     unpinned: Only in its repository; nobody has downloaded it with gpulore yet.
 
+  # Added for skills/gpu-profiling/references/worked-cases.md
+
   # Added for skills/gpu-profiling/SKILL.md
 
   # Added for skills/gpu-system-bottlenecks/references/data-and-storage.md
+
+  # Added for skills/gpu-system-bottlenecks/references/host-remedies.md
 
   # Added for skills/gpu-system-bottlenecks/references/host.md
 

@@ -27,8 +27,18 @@ references:
       use_when: One kernel takes much of the time, and you need to know what limits it and what to change.
       prerequisites: The kernel's shapes and dtype. Counters need Nsight Compute and the rights to read them.
       failure_modes: A floor from bytes ignores caches, and a measured peak lies below the data sheet's.
-  what-is-good:
+  kernel-remedies:
     version: 0.1.0
+    status: candidate
+    empirical: not_run
+    scope: general
+    matrix: {section: GPU profiling, layers: [accelerator], stages: [optimise, verify]}
+    applicability:
+      use_when: The GPU is busy, and you are choosing among precision, layout, fusion and other remedies.
+      prerequisites: PyTorch and an NVIDIA GPU, to run the code.
+      failure_modes: Each experiment has one size, and times the remedy apart from the rest of a model.
+  what-is-good:
+    version: 0.1.1
     status: candidate
     empirical: not_run
     scope: general
@@ -37,6 +47,19 @@ references:
       use_when: You have a bandwidth, a FLOP rate or a decode time, and need to know how far it is from the best.
       prerequisites: The exact model of your card, and the bytes or FLOPs of your work.
       failure_modes: PCIe and NVL versions of a card, and a lower power limit, give other figures. No collective was measured.
+  worked-cases:
+    version: 0.1.0
+    status: candidate
+    empirical: not_run
+    scope: general
+    matrix:
+      section: GPU profiling
+      layers: [accelerator]
+      stages: [diagnose, optimise, verify]
+    applicability:
+      use_when: You want to see a symptom followed through a trace to a fix.
+      prerequisites: PyTorch and an NVIDIA GPU, to run the code.
+      failure_modes: The weights are random, and each set-up was chosen to show one cause.
 claims:
   profile-top-down: {advice: "a region's share of the time bounds what speeding it up can gain", check: amdahl}
   profile-labels: {source: torch-2.16.0-autograd-profiler, at: {lines: 890-892}}
@@ -114,6 +137,34 @@ claims:
 
   # Added for skills/gpu-profiling/references/kernel-bounds.md
 
+  # Added for skills/gpu-profiling/references/kernel-remedies.md
+  gain-tf32-products: {check: tf32-products, expect: 4x faster}
+  gain-mixed-precision: {check: mixed-precision, expect: 1.5x faster}
+  gain-channels-last: {check: channels-last, expect: 1.2x faster}
+  gain-padded-vocabulary: {check: padded-vocabulary, expect: 2x faster}
+  gain-compiled-norm: {check: compiled-norm, expect: 2x faster}
+  gain-graph-break: {check: graph-break, expect: 1.05x faster}
+  gain-static-cache: {check: static-cache, expect: 1.3x faster}
+  gain-checkpointing: {check: checkpointing, expect: 1.1x slower}
+  gain-fused-attention: {check: fused-attention, expect: 3x faster}
+  gain-causal-flag: {check: causal-flag, expect: 1.3x faster}
+  gain-fp8-products: {check: fp8-products, expect: 1.2x faster}
+  gain-int8-weights: {check: int8-weights, expect: 2x slower}
+  gain-in-place: {check: in-place, expect: within 10%}
+  limit-tf32-products: {advice: it shortens only the kernel}
+  limit-mixed-precision: {advice: 'the casts are kernels of their own, and those of the weights do not shrink with the batch'}
+  limit-channels-last: {advice: it saves conversions of the layout on the GPU}
+  limit-padded-vocabulary: {advice: the product is then bound by reading the weights}
+  limit-compiled-norm: {advice: a compiled call has a fixed cost on the host}
+  limit-graph-break: {advice: the wait and the second compiled call have a fixed cost}
+  limit-static-cache: {advice: this attention reads the masked slots too}
+  limit-checkpointing: {advice: it runs the forward pass a second time and the backward pass once}
+  limit-fused-attention: {advice: 'it saves the matrix of scores, which grows with the square of the length'}
+  limit-causal-flag: {advice: 'the flag lets the kernel skip whole masked blocks, and a short sequence has few'}
+  limit-fp8-products: {advice: the cast is a kernel of its own}
+  limit-int8-weights: {advice: converting them first writes and reads the wide copy as well}
+  limit-in-place: {advice: both read and write the same number of bytes}
+
   # Added for skills/gpu-profiling/references/what-is-good.md
   good-a100: {source: aiconfigurator-0.12.0-a100, at: {lines: 6-19}}
   good-h100: {source: aiconfigurator-0.12.0-h100, at: {lines: 6-20}}
@@ -129,5 +180,22 @@ claims:
   good-decode-arithmetic: {advice: 'FLOPs grow with the batch, and the bytes of the weights do not'}
   good-decode-above: {advice: no step can read its bytes faster than the memory gives them}
   good-busbw: {advice: the test uses the same links with none of your code}
+  good-measured-h200: {file: knowledge/measured/h200.jsonl, at: {lines: 1-15}}
+  good-decode-run: {file: knowledge/measured/h200.jsonl, at: {lines: 16-17}}
+  good-decode-sum: {advice: it is those bytes over the data sheet's bandwidth}
+  good-method: {advice: these sizes are large enough to hide fixed costs}
+  good-other-host: {check: pageable-copy, derived: 53 GB/s is 64 MB in 1.20 ms}
+  good-host: {advice: 'the CPU makes each launch, and each copy crosses its memory and PCIe'}
+  good-decode-far: {advice: both shorten only the part of a step that reads weights}
+
+  # Added for skills/gpu-profiling/references/worked-cases.md
+  case-fine-tuning: {check: case-fine-tuning, expect: 2x faster}
+  case-refused: {check: case-one-image, advice: the record holds the refusal and no times}
+  case-allowed: {check: case-evaluation}
+  case-one-image: {check: case-one-image, expect: 2x faster, advice: 'a prediction, until a probe record tests it'}
+  case-evaluation: {check: case-evaluation, expect: 1.1x faster}
+  case-fine-tuning-trace: {file: knowledge/measured/h200.jsonl, at: {lines: '18'}}
+  case-one-image-trace: {file: knowledge/measured/h200.jsonl, at: {lines: '19'}}
+  case-evaluation-trace: {file: knowledge/measured/h200.jsonl, at: {lines: '20'}}
 
   # Added for skills/gpu-profiling/SKILL.md

@@ -29,6 +29,19 @@ references:
       use_when: The GPU waits for the CPU, or a job is slower in a container or on one socket.
       prerequisites: A PyTorch program that can be traced. The commands for limits and NUMA need Linux.
       failure_modes: The effects depend on the CPU. No probe covers garbage collection, container limits or NUMA.
+  host-remedies:
+    version: 0.1.0
+    status: candidate
+    empirical: not_run
+    scope: general
+    matrix:
+      section: The machine around the GPU
+      layers: [host-memory]
+      stages: [optimise, verify]
+    applicability:
+      use_when: The GPU waits for launches, copies or synchronisation, and you are choosing a remedy.
+      prerequisites: PyTorch and an NVIDIA GPU, to run the code.
+      failure_modes: The gains follow the host's CPU and PCIe as much as the card. Each experiment has one size.
   several-gpus:
     version: 1.2.0
     status: candidate
@@ -172,6 +185,28 @@ claims:
   data-busy-workers: {advice: more workers cannot help when they have no core left}
   # Added for skills/gpu-system-bottlenecks/references/data-and-storage.md
   data-symptoms: {advice: each row sums up the section that it links}
+
+  # Added for skills/gpu-system-bottlenecks/references/host-remedies.md
+  gain-pinned-batch: {check: pinned-batch, expect: 1.1x faster}
+  gain-pin-in-the-step: {check: pin-in-the-step, expect: 1.5x faster}
+  gain-overlapped-copy: {check: overlapped-copy, expect: 1.2x faster}
+  gain-convert-on-gpu: {check: convert-on-gpu, expect: 2x faster}
+  gain-graph-replay: {check: graph-replay, expect: 1.5x faster}
+  gain-running-total: {check: running-total, expect: 1.05x faster}
+  gain-where-for-mask: {check: where-for-mask, expect: 1.2x faster}
+  gain-one-batch: {check: one-batch, expect: 3x faster}
+  gain-inference-mode: {check: inference-mode, expect: within 25%}
+  gain-fused-adamw: {check: fused-adamw, expect: 1.5x faster}
+  limit-pinned-batch: {advice: a small copy's time is mostly its fixed cost}
+  limit-pin-in-the-step: {advice: 'pinning is a copy on the host, for which the step would wait'}
+  limit-overlapped-copy: {advice: only the shorter of the two can be hidden}
+  limit-convert-on-gpu: {advice: the step then saves only the bytes of the copy}
+  limit-graph-replay: {advice: the host then keeps ahead of the GPU by itself}
+  limit-running-total: {advice: each wait costs about the time to launch the next kernel}
+  limit-where-for-mask: {advice: it keeps every element}
+  limit-one-batch: {advice: 'a batch saves reads of the weights and launches, and no arithmetic'}
+  limit-inference-mode: {advice: 'it changes the host''s work, and no kernel'}
+  limit-fused-adamw: {advice: 'the optimizer''s time does not grow with the batch, and the rest of the step does'}
 
   # Added for skills/gpu-system-bottlenecks/references/host.md
 

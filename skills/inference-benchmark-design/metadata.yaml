@@ -271,3 +271,4 @@ claims:
   # Added for skills/inference-benchmark-design/references/timing-recipes.md
 
   # Added for skills/inference-benchmark-design/SKILL.md
+  design-evals: {file: knowledge/measured/skill-evals.json, at: {lines: 1-20}}

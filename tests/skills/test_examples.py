@@ -128,3 +128,8 @@ def test_every_skill_has_a_whole_example():
     assert {
         block.page for block in BLOCKS if block.page.endswith("SKILL.md") and block.language == "python"
     } == {f"{skill.name}/SKILL.md" for skill in SKILLS.iterdir()}
+
+
+def test_the_measured_tables_are_those_of_the_records():
+    tables = runpy.run_path(str(SKILLS.parent / "tools/benchmarks/guide_tables.py"))
+    assert [file.name for file, _ in tables["stale"]()] == []
