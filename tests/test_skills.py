@@ -32,7 +32,7 @@ def test_every_probe_check_is_bound_to_a_claim(library):
 def test_every_skill_has_tasks_and_questions_that_should_and_should_not_trigger_it(library, root):
     for skill in library.skills:
         evals = json.loads((root / skill.path_of("evals/evals.json")).read_bytes())["evals"]
-        assert any(task.get("assertions") for task in evals)
+        assert any(task.get("answer") and task["files"] for task in evals)
         assert {task.get("should_trigger") for task in evals} >= {True, False}
 
 
