@@ -20,6 +20,7 @@ class Libraries:
             module
             for name, module in list(sys.modules.items())
             if isinstance(module, ModuleType) and name not in ("sys", "builtins", "time", "__main__")
+            if "._" not in name  # a library rearranges its private modules as it runs
             if not is_users_file(vars(module).get("__file__") or "<frozen>")
         ]
         classes = {
