@@ -109,6 +109,10 @@ def another_kind(library, chance):
     return set_basis(library, lambda claim, _: kinds[chance.choice(sorted(kinds.keys() - {claim.kind}))])
 
 
+def is_backed(claim):
+    return claim.check or claim.kind in ("pinned", "recorded")
+
+
 def blamed(cli, root):
     """The claims that each rule names."""
     names = defaultdict(set)
@@ -132,7 +136,7 @@ def test_a_changed_claim_fails_until_confirmed_and_is_then_shown(change, library
     after = blamed(cli, library.root)
     assert not after["claim-reworded"] | after["unconfirmed-claim"]
     if change is another_number:
-        assert after["unheld-figure"] == {claim.id for claim in changed if claim.kind in ("pinned", "probed")}
+        assert after["unheld-figure"] == {claim.id for claim in changed if is_backed(claim)}
     if change is another_passage:
         assert len(after["unrelated-passage"]) >= 0.8 * len(ids)
 
@@ -140,7 +144,9 @@ def test_a_changed_claim_fails_until_confirmed_and_is_then_shown(change, library
     assert shown.keys() == ids
     for claim in (claim for claim in load(library.root).claims.values() if claim.id in ids):
         assert shown[claim.id]["after"]["text"] == claim.text
-        assert bool(shown[claim.id]["passage"]) == (claim.kind == "pinned" and has_sources)
+        assert bool(shown[claim.id]["passage"]) == (
+            claim.kind == "recorded" or (claim.kind == "pinned" and has_sources)
+        )
         assert bool(shown[claim.id]["measured"]) == bool(claim.check)
 
 
@@ -148,7 +154,7 @@ def test_each_number_in_our_evidence_backed_claims_is_watched(library, has_sourc
     if not has_sources:
         pytest.skip("needs the sources: run `gpulore verify`")
     number = r"(?<![\w.])\d+(?=[\d.]*\b)"
-    backed = [claim for claim in library.claims.values() if claim.kind in ("pinned", "probed")]
+    backed = [claim for claim in library.claims.values() if is_backed(claim)]
     for document in (document for skill in library.skills for document in skill.documents):
         text = re.sub(
             r"\[\^.*?\]|" + f"({number})", lambda m: str(int(m[1]) + 17) if m[1] else m[0], document.text

@@ -32,7 +32,7 @@ _PARSERS = {
     "msgspec": "msgspec",
 }
 """The distributions whose output is cached, each with its import name."""
-_UNRELATED = {"__pycache__", "bundled", "cli", "compare", "inference", "publish", "review", "traces"}
+_UNRELATED = {"__pycache__", "bundled", "cli", "inference", "publish", "review"}
 """gpulore's folders on which no result depends. Reading them would only slow down every run."""
 
 

@@ -46,23 +46,28 @@ def _base_files(files: Mapping[str, list[bytes]]) -> Collection[str]:
     return files if METADATA in files or any(files[name][0] == _LINK_MODE for name in kept) else kept
 
 
-def export(root: Path, commit: str, copy: Path, *, base_only: bool = False) -> None:
+def export(
+    root: Path, commit: str, copy: Path, *, base_only: bool = False, only: Collection[str] = ()
+) -> None:
     """Write the files of ``commit`` into ``copy``. Those of a kind that gpulore never reads are left empty.
 
-    With ``base_only``, folders that hold no part of the knowledge base may be left out.
+    With ``base_only``, folders that hold no part of the knowledge base may be left out. With ``only``, just
+    those files are written, whatever their kind.
     `git archive` will not do, since a repository's .gitattributes can make it omit or change files.
     """
     wanted: list[tuple[Path, bytes, bool]] = []
     files = _files(root, commit)
-    for name in _base_files(files) if base_only else files:
+    for name in files.keys() & only if only else _base_files(files) if base_only else files:
         mode, kind, blob, size = files[name]
         file = copy / name
+        if only and (mode == _LINK_MODE or not file.resolve().is_relative_to(copy.resolve())):
+            continue
         if kind != b"blob" or {"..", ".git"} & set(file.relative_to(copy).parts):
             continue
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
         link = mode == _LINK_MODE
-        if (link or file.suffix.lower() in _READ_SUFFIXES) and int(size) <= limits.GENERATED_BYTES:
+        if (link or only or file.suffix.lower() in _READ_SUFFIXES) and int(size) <= limits.GENERATED_BYTES:
             wanted.append((file, blob, link))
     wanted.sort(key=lambda each: each[2])  # links come last, so that nothing is written through one
     output = ask_git(root, "cat-file", "--batch", stdin=b"".join(blob + b"\n" for _, blob, _ in wanted))

@@ -115,8 +115,16 @@ def load_revision(
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, root.resolve().name or "root")
         copy.mkdir()
-        git.export(root, require_commit(root, revision), copy, base_only=base_only)
-        return load(copy, cache and cache.copy())
+        commit, parsed = require_commit(root, revision), cache.copy() if cache else Cache(None)
+        git.export(root, commit, copy, base_only=base_only)
+        library = load(copy, parsed)
+        cited = {claim.file for claim in library.claims.values() if claim.file}
+        if unread := {
+            name for name in cited if not (name in library.cited_files and library.cited_files[name].data)
+        }:
+            git.export(root, commit, copy, only=unread)
+            return load(copy, parsed)
+        return library
 
 
 def _read_skill(reader: Reader, config: Config, folder: str) -> Skill:
