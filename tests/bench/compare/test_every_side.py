@@ -7,8 +7,8 @@ import pytest
 
 from gpulore.bench.compare import codes
 from gpulore.bench.compare.jobs import run_job
+from gpulore.bench.compare.sides import worker
 from gpulore.bench.compare.sides.places import Place
-from gpulore.bench.compare.sides.worker import WorkerSide
 from gpulore.bench.compare.sweep.running import Sweeper
 from tests.bench.compare.on_ranks import run_on_ranks
 from tests.bench.compare.rows import ROWS, job
@@ -39,9 +39,10 @@ def test_a_local_function(code):
 
 @pytest.mark.parametrize("code", ROWS)
 def test_a_worker(code, root, monkeypatch):
+    monkeypatch.setattr(worker, "_import_ahead", str)  # the simulated GPU needs no torch
     if code != "unsteady":  # one row is enough to pay for a dozen processes
-        monkeypatch.setattr(WorkerSide, "restart", lambda _: None)
-    place = Place(env={"PYTHONPATH": str(root)})
+        monkeypatch.setattr(worker.WorkerSide, "restart", lambda _: None)
+    place = Place(env={"PYTHONPATH": str(root), "OMP_NUM_THREADS": "1"})
     check(code, run(job(code, places=(place, place), clock=Waiting(**ROWS[code].machine))).record.to_json())
 
 

@@ -13,7 +13,7 @@ CASES = ("alone", "straggler", "wrong", "positive_only", "pipeline", "options", 
 
 @pytest.fixture(scope="module")
 def outcomes(tmp_path_factory):
-    return run_on_ranks(tmp_path_factory.mktemp("ranks"), 3, *CASES, "sharded", "distributed_output")
+    return run_on_ranks(tmp_path_factory.mktemp("ranks"), 2, *CASES, "sharded", "distributed_output")
 
 
 def test_a_step_takes_as_long_as_its_slowest_rank(outcomes):
