@@ -110,7 +110,7 @@ def another_kind(library, chance):
 
 
 def is_backed(claim):
-    return claim.check or claim.kind in ("pinned", "recorded")
+    return claim.expect or claim.kind in ("pinned", "probed", "recorded")
 
 
 def blamed(cli, root):

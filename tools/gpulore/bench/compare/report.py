@@ -66,9 +66,11 @@ def summary(record: ComparisonRecord) -> list[Block]:
             Text(f"Quality: {quality_in_words(record.quality)}, over {count(record.quality.draws, 'draw')}.")
         )
     if record.verdict is not SpeedVerdict.INVALID:
-        if skipped := [
-            f"{each.check} ({each.reason})" for each in record.skipped if each.reason != NEVER_TRIED.reason
-        ]:
+        checks: dict[str, list[str]] = {}
+        for each in record.skipped:
+            checks.setdefault(each.reason, []).append(each.check)
+        checks.pop(NEVER_TRIED.reason, None)
+        if skipped := [f"{' and '.join(names)} ({reason})" for reason, names in checks.items()]:
             blocks.append(Text(f"Not checked: {'; '.join(skipped)}.", "warn"))
         blocks.append(_passes(record))
     said = {codes.INTERVAL.name, codes.UNCHECKED.name if record.format > 1 else ""}
