@@ -111,14 +111,9 @@ def _run(job: Job, on_step: Callable[[str], object]) -> Result:
             folder=next((each.file.parent for each in reversed(job.programs) if each.file), Path()),
             is_checked=not job.is_duel,
         )
-        kind = (
-            _commands
-            if isinstance(job.programs[0], Command)
-            else _workers
-            if job.places
-            else _in_this_process
-        )
-        return kind(job, request, stack)
+        if isinstance(job.programs[0], Command):
+            return _commands(job, request, stack)
+        return (_workers if job.places else _in_this_process)(job, request, stack)
 
 
 def open_local_sides(

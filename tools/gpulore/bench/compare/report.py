@@ -33,7 +33,7 @@ from gpulore.support.report import (
 )
 from gpulore.support.units import count, duration, number, percent, scaled
 
-_TONES: dict[SpeedVerdict, Tone] = {
+TONES: dict[str, Tone] = {
     SpeedVerdict.FASTER: "good",
     SpeedVerdict.SLOWER: "bad",
     SpeedVerdict.EQUIVALENT: "plain",
@@ -47,7 +47,7 @@ _MOST_LISTED = 6
 def comparison_report(record: ComparisonRecord) -> Report:
     verdict = Text(
         headline(record),
-        "warn" if record.speedup and contradicting(record.passes) else _TONES[record.verdict],
+        "warn" if record.speedup and contradicting(record.passes) else TONES[record.verdict],
     )
     return Report(title(record), [verdict, *summary(record), *details(record)])
 
@@ -100,12 +100,12 @@ def headline(record: ComparisonRecord) -> str:
             return "invalid: the problem is at fault, since its output all but ignores its input"
         return "invalid: the candidate does not do the baseline's work, or cannot be shown to"
     confidence = f"{100 * (1 - record.options.alpha):g}%"
-    interval = f" ({confidence} interval {_span(record.interval)})" if record.interval else ""
+    interval = f" ({confidence} interval {interval_text(record.interval)})" if record.interval else ""
     others = "".join(f", but {in_words(each)} by {label(each)}" for each in contradicting(record.passes))
     return f"{record.verdict}: speed-up {ratio(record.speedup)}{interval}, {label(record.passes[0])}{others}"
 
 
-def _span(interval: Interval | None) -> str:
+def interval_text(interval: Interval | None) -> str:
     return " to ".join(ratio(end).rstrip("×") for end in interval) if interval else "–"
 
 
@@ -115,9 +115,9 @@ def _passes(record: ComparisonRecord) -> Table:
             label(samples) + ("" if index else " *"),
             *map(number if record.figure else duration, samples.typical),
             ratio(samples.speedup),
-            _span(samples.interval),
+            interval_text(samples.interval),
             f"{len(samples.baseline_us):,}",
-            Text(samples.verdict.value, _TONES[samples.verdict]),
+            Text(samples.verdict.value, TONES[samples.verdict]),
         ]
         for index, samples in enumerate(record.passes)
     ]

@@ -38,7 +38,7 @@ from gpulore.bench.measure.distance import error_of
 from gpulore.bench.measure.meter import Meter
 from gpulore.bench.measure.observers import Observer, Subject
 from gpulore.bench.measure.state import patched_timers, seeded
-from gpulore.bench.measure.timers import busy_us
+from gpulore.bench.measure.timers import busy_us, repeated
 from gpulore.bench.measure.user_code import users_code
 from gpulore.bench.measure.values import Leaves
 from gpulore.support.errors import GpuloreError
@@ -266,15 +266,10 @@ class LocalSide(Side):
     def trace(self, block: Block) -> Reading:
         with self._running():
             call = self._bound(block)
-
-            def loop() -> None:
-                for _ in range(block.calls):
-                    call()
-
             steps = (
                 self._meter.trace([call] * block.calls, self._meter.flush)
                 if block.is_cold
-                else self._meter.trace([loop])
+                else self._meter.trace([repeated(call, block.calls)])
             )
         found = [activity for step in steps for activity in step]
         names = frozenset(activity.name for activity in found)

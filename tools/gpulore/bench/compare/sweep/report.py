@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from gpulore.bench.analysis.statistics import SpeedVerdict
 from gpulore.bench.compare.judge import contradicting, label, ratio
 from gpulore.bench.compare.record import SideSummary
+from gpulore.bench.compare.report import TONES, interval_text
 from gpulore.bench.compare.sweep.grid import Point, SweepPlan, describe, points
 from gpulore.bench.compare.sweep.ranking import Standing, standing
 from gpulore.bench.compare.sweep.record import KIND, Cell, SweepRecord
@@ -27,7 +28,6 @@ from gpulore.support.report import (
     Series,
     Table,
     Text,
-    Tone,
     code_span,
 )
 from gpulore.support.units import count, duration, number, percent, scaled
@@ -43,7 +43,6 @@ _COLUMNS = (
     "Verdict",
     "Best",
 )
-_TONES: dict[str, Tone] = {"faster": "good", "equivalent": "plain", "inconclusive": "warn"}
 
 
 def to_json(record: SweepRecord) -> Json:
@@ -164,13 +163,12 @@ def _rows(record: SweepRecord, index: int, point: Point, stands: Standing) -> It
             if own
             else ""
         )
-        figures = row(name, Text(verdict, _TONES.get(cell.verdict, "bad")), own.candidate if own else None)
+        figures = row(name, Text(verdict, TONES.get(cell.verdict, "bad")), own.candidate if own else None)
         if own and own.speedup:
-            span = " to ".join(ratio(end).rstrip("×") for end in own.interval or ())
             figures |= {
                 "Time": shown(own.candidate_us or 0),
                 "Speed-up": ratio(own.speedup),
-                "Interval": span or "–",
+                "Interval": interval_text(own.interval),
             }
         if cell.comparison and (quality := cell.comparison.quality):
             figures["Quality"] = "NaN" if quality.value is None else f"{quality.value:.5g}"
